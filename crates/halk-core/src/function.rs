@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::descent::CorrectedFunction;
 use crate::kernel::{Kernel, Points};
 use crate::scaling::{Axis, extend_scaled};
 use crate::vector::dot;
@@ -41,6 +42,8 @@ pub struct Atom {
 pub enum Function {
     /// A weighted sum of kernels.
     Kernel(KernelFunction),
+    /// Another function, corrected to meet tolerances.
+    Corrected(Box<CorrectedFunction>),
     /// The function of a learner supplied from Rust. It cannot be written to a file, and must stay the last variant.
     #[serde(skip)]
     Custom(Arc<dyn Predictor>),
@@ -52,6 +55,7 @@ impl std::ops::Deref for Function {
     fn deref(&self) -> &Self::Target {
         match self {
             Self::Kernel(function) => function,
+            Self::Corrected(function) => function.as_ref(),
             Self::Custom(function) => function.as_ref(),
         }
     }

@@ -4,6 +4,7 @@
 //! drives many agents over a table.
 
 mod agent;
+mod descent;
 pub mod dictionary;
 mod error;
 mod function;

@@ -1,10 +1,23 @@
 //! The one place that turns a method's name into a learner.
 
-use crate::{Error, Learner, SiteSpec};
+use crate::descent::{Constrained, Descent, Role};
+use crate::{Error, Learner, Method, SiteSpec};
 
 pub(crate) fn build(spec: &SiteSpec) -> Result<Box<dyn Learner>, Error> {
     spec.options.check()?;
-    match spec.options.method() {
-        method => Err(Error::setting("method", format!("{method} is not built yet"))),
-    }
+    Ok(match spec.options.method() {
+        Method::Halk => Box::new(Descent::new(spec, Role::PrimalDual)?),
+        Method::Penalty => Box::new(Descent::new(spec, Role::Penalty)?),
+        Method::Auto => within_tolerances(spec, Box::new(Descent::new(spec, Role::Penalty)?))?,
+        method => return Err(Error::setting("method", format!("{method} is not built yet"))),
+    })
+}
+
+/// Enforces tolerances on a learner that has no constraints of its own, if the network has any.
+fn within_tolerances(spec: &SiteSpec, learner: Box<dyn Learner>) -> Result<Box<dyn Learner>, Error> {
+    Ok(if spec.constrained || spec.options.tolerance.is_some() {
+        Box::new(Constrained::new(spec, learner)?)
+    } else {
+        learner
+    })
 }

@@ -12,6 +12,8 @@ pub struct LinkSpec {
     pub tolerance: Option<f64>,
     /// A measure of your own, in place of [`Options::proximity`].
     pub proximity: Option<Arc<dyn Proximity>>,
+    /// The same for the opposite link, which the neighbour enforces and this site feels.
+    pub reverse_proximity: Option<Arc<dyn Proximity>>,
 }
 
 /// The description from which a site's agent and learner are built.
@@ -25,6 +27,8 @@ pub struct SiteSpec {
     pub bounds: Option<(f64, f64)>,
     /// One entry per neighbour. Messages name neighbours by their index here.
     pub links: Vec<LinkSpec>,
+    /// Whether any link in the network has a tolerance of its own. Both ends of such a link must know.
+    pub constrained: bool,
     /// The site's own seed.
     pub seed: u64,
     /// The settings.
@@ -87,9 +91,15 @@ impl SiteSpec {
 
     /// h of the link from one neighbour.
     pub fn proximity(&self, link: usize) -> &dyn Proximity {
-        match &self.links[link].proximity {
-            Some(custom) => custom.as_ref(),
-            None => self.options.proximity.as_ref().unwrap_or(&ProximityName::Squared),
-        }
+        self.links[link].proximity.as_deref().unwrap_or(self.standard_proximity())
+    }
+
+    /// h of the link to one neighbour.
+    pub fn reverse_proximity(&self, link: usize) -> &dyn Proximity {
+        self.links[link].reverse_proximity.as_deref().unwrap_or(self.standard_proximity())
+    }
+
+    fn standard_proximity(&self) -> &dyn Proximity {
+        self.options.proximity.as_ref().unwrap_or(&ProximityName::Squared)
     }
 }
