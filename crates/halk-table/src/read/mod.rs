@@ -1,0 +1,151 @@
+//! Every kind of input, opened as a [`Sheet`] of cells.
+
+mod delimited;
+mod frame;
+mod json_lines;
+mod layout;
+mod record;
+mod text;
+mod unpack;
+
+use std::fs::File;
+use std::io::{Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use frame::{Column, Frame};
+
+use crate::cell::Cell;
+use crate::error::{Place, Result};
+use crate::limits;
+use crate::options::{Decimal, TableOptions};
+
+/// Where a table comes from. A file's format is told from its content, never from its name.
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// A file: delimited text or JSON Lines, either perhaps gzipped, or Parquet.
+    Path(PathBuf),
+    /// Standard input, in any of the formats of a file.
+    Stdin,
+    /// The content of a file, with a name for messages.
+    Bytes(String, Arc<[u8]>),
+    /// Typed columns in memory.
+    Frame(Arc<Frame>),
+}
+
+impl Source {
+    /// The file at `path`, or standard input for `-`.
+    pub fn path(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        if path == Path::new("-") { Self::Stdin } else { Self::Path(path) }
+    }
+
+    /// A file's content that is already in memory.
+    pub fn bytes(name: impl Into<String>, content: impl AsRef<[u8]>) -> Self {
+        Self::Bytes(name.into(), content.as_ref().into())
+    }
+
+    /// What messages call this source.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Path(path) => path.display().to_string(),
+            Self::Stdin => "standard input".into(),
+            Self::Bytes(name, _) => name.clone(),
+            Self::Frame(_) => frame::NAME.into(),
+        }
+    }
+
+    /// Opens the source at its first row. The `expected` column names help to find the header.
+    pub(crate) fn open(&self, options: &TableOptions, expected: &[&str]) -> Result<Box<dyn Sheet + '_>> {
+        let name = self.name();
+        let unreadable = |cause| text::unreadable(&name, &cause);
+        let bytes: Box<dyn Read> = match self {
+            Self::Frame(frame) => return within_limits(Box::new(frame::FrameSheet::new(frame))),
+            Self::Path(path) => Box::new(File::open(path).map_err(unreadable)?),
+            Self::Stdin => Box::new(std::io::stdin()),
+            Self::Bytes(_, content) => Box::new(Cursor::new(content.clone())),
+        };
+        let (mut start, mut bytes) = peek(bytes).map_err(unreadable)?;
+        if start.starts_with(b"\x1f\x8b") {
+            (start, bytes) = peek(Box::new(unpack::Gunzip::new(bytes))).map_err(unreadable)?;
+        }
+        if let Some((_, format)) = FOREIGN.iter().find(|(magic, _)| start.starts_with(magic)) {
+            return Err(Place::whole(&name)
+                .error(format!("this is {format}; save it as CSV, gzipped CSV or Parquet")));
+        }
+        let text = text::Text::open(name.clone(), bytes, options.encoding.as_deref())?;
+        within_limits(if json_lines::begins(text.rest()) {
+            Box::new(json_lines::JsonLines::open(text)?)
+        } else {
+            Box::new(delimited::Delimited::open(text, expected)?)
+        })
+    }
+}
+
+impl From<Frame> for Source {
+    fn from(frame: Frame) -> Self {
+        Self::Frame(Arc::new(frame))
+    }
+}
+
+const FOREIGN: [(&[u8], &str); 6] = [
+    (b"PK\x03\x04", "a zip archive or a spreadsheet workbook"),
+    (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
+    (b"\x28\xb5\x2f\xfd", "a Zstandard file"),
+    (b"\xfd7zXZ", "an xz file"),
+    (b"\x89HDF", "an HDF5 or NetCDF file"),
+    (b"ARROW1", "an Arrow file"),
+];
+
+/// The first bytes of a stream, and the whole stream again.
+fn peek(mut bytes: Box<dyn Read>) -> std::io::Result<(Vec<u8>, Box<dyn Read>)> {
+    let mut start = Vec::new();
+    bytes.by_ref().take(8).read_to_end(&mut start)?;
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
+}
+
+fn within_limits<'a>(sheet: Box<dyn Sheet + 'a>) -> Result<Box<dyn Sheet + 'a>> {
+    check_columns(sheet.columns().len()).map_err(|message| sheet.whole().error(message))?;
+    Ok(sheet)
+}
+
+fn check_columns(columns: usize) -> Result<(), String> {
+    if columns <= limits::COLUMNS {
+        Ok(())
+    } else {
+        Err(format!("it has more than {} columns", limits::COLUMNS))
+    }
+}
+
+/// A table being read, row by row.
+pub(crate) trait Sheet {
+    /// The column names, trimmed. More may be appended as rows are read.
+    fn columns(&self) -> &[String];
+
+    /// Moves to the next row, if there is one.
+    fn advance(&mut self) -> Result<bool>;
+
+    /// A cell of the current row.
+    fn cell(&self, column: usize) -> Cell<'_>;
+
+    /// Where the current row is.
+    fn place(&self) -> Place;
+
+    /// The decimal mark that a column's numbers show.
+    fn decimal(&self, _column: usize) -> Option<Decimal> {
+        None
+    }
+
+    /// What was guessed or passed over so far.
+    fn notes(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn whole(&self) -> Place {
+        Place::whole(&self.place().source)
+    }
+
+    fn place_of(&self, column: usize) -> Place {
+        self.place().in_column(&self.columns()[column])
+    }
+}

@@ -1,0 +1,259 @@
+//! Encoding one row at a time, for live feeds.
+
+use foldhash::HashMap;
+
+use crate::cell::{Cell, Missing, Value};
+use crate::condition::Test;
+use crate::encoder::{Encoder, Parsed, SiteMemory};
+use crate::error::{Error, Place, Result};
+use crate::limits;
+use crate::names::{composed, key, site_name};
+use crate::options::{Decimal, Task};
+use crate::schema::{SINGLE_SITE, Schema, SiteSource, TimeSource};
+use crate::time::Parts;
+
+/// One thing that a column is used for.
+#[derive(Clone, Copy, Debug)]
+enum Role {
+    Input(usize),
+    Target,
+    Site,
+    Time(usize),
+    Test(usize),
+}
+
+/// A reusable row: [`clear`](Row::clear) it, [`set`](Row::set) its cells by name, give it to
+/// [`Encoder::encode`], and read the results. Once it has seen each name, none of that allocates.
+#[derive(Clone, Debug)]
+pub struct Row {
+    schema: Schema,
+    missing: Missing,
+    decimal: Option<Decimal>,
+    /// The roles of each name in the schema, and of each other name that was met.
+    roles: HashMap<String, Vec<Role>>,
+    names: Vec<String>,
+    tests: Vec<(Test<Value>, Value)>,
+    time_tests: Vec<Test<i64>>,
+    values: Vec<Value>,
+    label: Value,
+    class: String,
+    site: String,
+    time: Parts,
+    spare: String,
+    key: i64,
+    features: Vec<f64>,
+}
+
+impl Row {
+    /// An empty row for this schema.
+    pub fn new(schema: &Schema) -> Self {
+        // A schema's tests and time columns were checked when it was made.
+        let tests = schema.value_tests().unwrap_or_default();
+        let time = Parts::new(&schema.time_columns()).unwrap_or_default();
+        let mut roles: HashMap<String, Vec<Role>> = HashMap::default();
+        let mut add = |name: &str, role| roles.entry(name.to_owned()).or_default().push(role);
+        add(schema.target(), Role::Target);
+        schema.site_column().into_iter().for_each(|name| add(name, Role::Site));
+        schema.feature_columns().enumerate().for_each(|(index, name)| add(name, Role::Input(index)));
+        (0..time.texts.len())
+            .zip(schema.time_columns())
+            .for_each(|(index, name)| add(name, Role::Time(index)));
+        tests.iter().enumerate().for_each(|(index, (name, _))| add(name, Role::Test(index)));
+        Self {
+            schema: schema.clone(),
+            missing: Missing::new(&schema.missing),
+            decimal: None,
+            names: roles.keys().cloned().collect(),
+            roles,
+            tests: tests.into_iter().map(|(_, test)| (test, Value::MISSING)).collect(),
+            time_tests: schema.time_tests().unwrap_or_default(),
+            values: vec![Value::MISSING; schema.inputs.len()],
+            label: Value::MISSING,
+            class: String::new(),
+            site: String::new(),
+            time,
+            spare: String::new(),
+            key: 0,
+            features: Vec::new(),
+        }
+    }
+
+    /// Says which mark is the decimal one in text such as `1,234`.
+    pub fn set_decimal(&mut self, decimal: Option<Decimal>) {
+        self.decimal = decimal;
+    }
+
+    /// Makes every cell missing.
+    pub fn clear(&mut self) {
+        self.values.fill(Value::MISSING);
+        self.tests.iter_mut().for_each(|(_, value)| *value = Value::MISSING);
+        self.time.texts.iter_mut().for_each(String::clear);
+        self.site.clear();
+        self.label = Value::MISSING;
+    }
+
+    /// Sets a column's cell. Returns false if the schema has no use for that column.
+    pub fn set(&mut self, name: &str, cell: Cell<'_>) -> Result<bool> {
+        // The table is moved out for the while, so that its roles can be read as the row is changed.
+        let mut table = std::mem::take(&mut self.roles);
+        let result = match table.get(name) {
+            Some(roles) => self.set_roles(roles, name, cell),
+            None => {
+                let wanted = key(name);
+                let alike = self.names.iter().filter(|known| !wanted.is_empty() && key(known) == wanted);
+                let roles: Vec<_> = alike.flat_map(|known| &table[known]).copied().collect();
+                let result = self.set_roles(&roles, name, cell);
+                if table.len() < limits::COLUMNS && name.len() <= limits::NAME_BYTES {
+                    table.insert(name.to_owned(), roles);
+                }
+                result
+            }
+        };
+        self.roles = table;
+        result
+    }
+
+    fn set_roles(&mut self, roles: &[Role], name: &str, cell: Cell<'_>) -> Result<bool> {
+        for &role in roles {
+            match role {
+                Role::Input(index) => {
+                    let value = self.read(name, cell)?;
+                    let excluded = self.schema.inputs[index].bounds.exclude(value);
+                    self.values[index] = if excluded { Value::MISSING } else { value };
+                }
+                Role::Test(index) => self.tests[index].1 = self.read(name, cell)?,
+                Role::Time(index) => cell.text(&mut self.spare).clone_into(&mut self.time.texts[index]),
+                Role::Target => self.set_label(cell)?,
+                Role::Site => self.set_site(cell),
+            }
+        }
+        Ok(!roles.is_empty())
+    }
+
+    fn read(&self, name: &str, cell: Cell<'_>) -> Result<Value> {
+        self.missing.read(cell, self.decimal).map_err(|message| fault(name, message))
+    }
+
+    /// Sets the site, whatever its column is called.
+    pub fn set_site(&mut self, site: Cell<'_>) {
+        site_name(site.text(&mut self.spare)).as_ref().clone_into(&mut self.site);
+    }
+
+    /// Sets the whole time, whatever its column is called. Fails if the schema spreads it over several.
+    pub fn set_time(&mut self, time: Cell<'_>) -> Result<()> {
+        match &mut self.time.texts[..] {
+            [] => {}
+            [only] => time.text(&mut self.spare).clone_into(only),
+            _ => return Err(Error::setting("--time", "the time has several columns; give each by its name")),
+        }
+        Ok(())
+    }
+
+    /// Sets the target, whatever its column is called.
+    pub fn set_label(&mut self, label: Cell<'_>) -> Result<()> {
+        let value = self.read(self.schema.target(), label)?;
+        self.label = if self.schema.is_label(value) { value } else { Value::MISSING };
+        if self.schema.task == Task::Classify {
+            match self.schema.classes.iter().find(|class| Value::of_text(class) == value) {
+                Some(declared) => declared.clone_into(&mut self.class),
+                None => composed(label.text(&mut self.spare)).as_ref().clone_into(&mut self.class),
+            }
+        }
+        Ok(())
+    }
+
+    /// The site's name. With no site column, it is [`SINGLE_SITE`].
+    pub fn site(&self) -> &str {
+        let optional = matches!(self.schema.site, SiteSource::Usual | SiteSource::Single);
+        if self.site.is_empty() && optional { SINGLE_SITE } else { &self.site }
+    }
+
+    /// The round key that the row's own time gives, or `None` if it has no time. It needs no encoder.
+    pub fn time(&mut self) -> Result<Option<i64>> {
+        let key = Some(self.time.join())
+            .filter(|text| !text.is_empty())
+            .map(|text| self.schema.time_format.key(text));
+        key.transpose().map_err(|message| fault(&self.schema.time_columns().join(","), message))
+    }
+
+    /// The round key, once encoded; see [`Batch::rounds`](crate::Batch::rounds).
+    pub fn round(&self) -> i64 {
+        self.key
+    }
+
+    /// The features, once encoded. NaN is missing.
+    pub fn features(&self) -> &[f64] {
+        &self.features
+    }
+
+    /// The label of a regression, or NaN.
+    pub fn label(&self) -> f64 {
+        self.label.number()
+    }
+
+    /// The label of a classification, if there is one.
+    pub fn class(&self) -> Option<&str> {
+        (self.schema.task == Task::Classify && self.label != Value::MISSING).then_some(&self.class)
+    }
+
+    /// Whether the row passes `--where`, once encoded.
+    pub fn learn(&self) -> bool {
+        self.tests.iter().all(|(test, value)| test.holds(*value))
+            && self.time_tests.iter().all(|test| test.holds(self.key))
+    }
+}
+
+fn fault(column: &str, message: impl Into<String>) -> Error {
+    Place::whole("the row").in_column(column).error(message)
+}
+
+impl Encoder {
+    /// Encodes a row and moves the stream on. A row that lacks its site or time is an error.
+    pub fn encode(&mut self, row: &mut Row) -> Result<()> {
+        if matches!(row.schema.time, TimeSource::Columns(_)) && row.time.join().is_empty() {
+            return Err(fault(&row.schema.time_columns().join(","), "it has no time"));
+        }
+        self.peek(row)?;
+        self.clock = self.clock.at(row.key);
+        let label = if row.learn() { row.label } else { Value::MISSING };
+        let clock = self.clock;
+        let site = self.site(row.site());
+        site.rows = site.rows.saturating_add(1);
+        site.remember(&row.schema, &Parsed { key: row.key, values: &row.values, label }, clock);
+        Ok(())
+    }
+
+    /// Encodes a row as [`Encoder::encode`] would, and changes nothing. A row that lacks its time is taken
+    /// to come after all others.
+    pub fn peek(&self, row: &mut Row) -> Result<()> {
+        if row.site().is_empty() || row.site().len() > limits::NAME_BYTES {
+            let message = format!("it needs a site, named in at most {} bytes", limits::NAME_BYTES);
+            return Err(fault(row.schema.site_column().unwrap_or_default(), message));
+        }
+        let unseen = SiteMemory::default();
+        let site = self.sites.get(row.site()).unwrap_or(&unseen);
+        row.key = match row.time()? {
+            Some(key) => key,
+            None if !row.schema.calendar.is_empty() => {
+                return Err(Error::setting("--calendar", "the row has no time"));
+            }
+            None if matches!(row.schema.time, TimeSource::Columns(_)) => i64::MAX,
+            None => site.rows,
+        };
+        row.features.clear();
+        let parsed = Parsed { key: row.key, values: &row.values, label: Value::MISSING };
+        SiteMemory::encode_current(&row.schema, &parsed, &mut row.features);
+        site.encode_lags(&row.schema, row.key, self.clock.at(row.key), &mut row.features);
+        Ok(())
+    }
+
+    /// Tells of a label that came after its row was encoded, so that later rows have it as a lag.
+    ///
+    /// `row` holds the site and the label, and `round` is the key of the row that the label belongs to.
+    pub fn reveal(&mut self, row: &Row, round: i64) {
+        let clock = self.clock;
+        if let Some(site) = self.sites.get_mut(row.site()) {
+            site.remember_label(&row.schema, round, row.label, clock);
+        }
+    }
+}

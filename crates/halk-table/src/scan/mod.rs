@@ -1,0 +1,220 @@
+//! The first pass: parse every row once, and gather what is needed to settle the schema.
+
+mod binding;
+mod positions;
+mod profile;
+mod settle;
+mod sites;
+mod times;
+
+use binding::Binding;
+use positions::Positions;
+use profile::Profile;
+use sites::Sites;
+use times::Times;
+
+use crate::cell::{Missing, Value};
+use crate::error::{Error, Result};
+use crate::feature::Kind;
+use crate::names::{find, quoted};
+use crate::options::{Decimal, TableOptions, Task};
+use crate::read::{Sheet, Source};
+use crate::rules::Rules;
+use crate::schema::{Schema, listed_features, target_name};
+use crate::spool::{Head, MEMORY_BYTES, Spool};
+use crate::table::{RowCounts, Table};
+use crate::time::TimeFormat;
+
+/// Why a table is read.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose<'a> {
+    Fit,
+    Resume(&'a Schema),
+    Predict(&'a Schema),
+}
+
+/// Sentences for the summary.
+#[derive(Default)]
+struct Remarks {
+    notes: Vec<String>,
+    warnings: Vec<String>,
+}
+
+struct Scan<'a> {
+    options: &'a TableOptions,
+    purpose: Purpose<'a>,
+    /// The saved schema, or as much of a new one as the settings give.
+    schema: Schema,
+    missing: Missing,
+    target: Profile,
+    /// The schema's inputs, then each other column that may become a feature. A stored row has a value for each.
+    profiles: Vec<Profile>,
+    sites: Sites,
+    times: Times,
+    positions: Positions,
+    spool: Spool,
+    counts: RowCounts,
+    /// Rows that are kept and pass the tests of `--where` on columns.
+    passing: u64,
+    /// Whether rounds come from time columns.
+    timed: bool,
+    /// Every column name that was met.
+    seen_columns: Vec<String>,
+    remarks: Remarks,
+}
+
+pub(crate) fn scan(sources: &[Source], options: &TableOptions, purpose: Purpose<'_>) -> Result<Table> {
+    if sources.is_empty() {
+        return Err(Error::setting("DATA", "name a table to read"));
+    }
+    let mut schema = match purpose {
+        Purpose::Fit => draft(options)?,
+        Purpose::Resume(schema) | Purpose::Predict(schema) => schema.check().map(|()| schema.clone())?,
+    };
+    if let Some(format) = &options.time_format {
+        schema.time_format = TimeFormat::parse(format)?;
+    }
+    let in_memory = sources.iter().all(|source| matches!(source, Source::Frame(_)));
+    let mut scan = Scan {
+        options,
+        purpose,
+        missing: Missing::new(schema.missing.iter().chain(&options.missing)),
+        target: Profile::target(schema.target()),
+        profiles: schema.inputs.iter().map(|input| Profile::named(&input.name, input.bounds)).collect(),
+        sites: Sites::new(sources),
+        times: Times::new(schema.time_format.clone()),
+        positions: Positions::default(),
+        spool: Spool::new(if in_memory { usize::MAX } else { MEMORY_BYTES }),
+        counts: RowCounts::default(),
+        passing: 0,
+        timed: false,
+        seen_columns: Vec::new(),
+        remarks: Remarks::default(),
+        schema,
+    };
+    for (index, source) in sources.iter().enumerate() {
+        let mut sheet = source.open(options, &scan.expected_columns())?;
+        scan.read(&mut *sheet, index)?;
+        let place = sheet.whole();
+        scan.remarks.notes.extend(sheet.notes().into_iter().map(|note| format!("{place}: {note}")));
+    }
+    scan.spool.close_chunk()?;
+    scan.settle(sources)
+}
+
+/// A schema with the columns that the settings name. Their types are settled after the pass.
+fn draft(options: &TableOptions) -> Result<Schema> {
+    let target = target_name(options)?;
+    let mut features = listed_features(options);
+    if options.features.is_empty() {
+        let mut named = vec![target];
+        let rules = Rules::parse(options, target)?;
+        for (_, column) in rules.columns() {
+            if find(&named, column).is_none() && find(&options.ignore, column).is_none() {
+                named.push(column);
+                features.push((column.to_owned(), Kind::Number));
+            }
+        }
+    }
+    Schema::assemble(options, Task::Regress, &features)
+}
+
+impl Scan<'_> {
+    fn expected_columns(&self) -> Vec<&str> {
+        let schema = &self.schema;
+        let roles = [schema.target()].into_iter().chain(schema.site_column()).chain(schema.time_columns());
+        roles.chain(schema.feature_columns()).collect()
+    }
+
+    fn read(&mut self, sheet: &mut dyn Sheet, source: usize) -> Result<()> {
+        let mut binding = self.bind(sheet, source)?;
+        self.timed = !binding.time.is_empty();
+        let (mut values, mut spare) = (Vec::new(), String::new());
+        while sheet.advance()? {
+            if sheet.columns().len() != binding.columns {
+                binding = self.bind(sheet, source)?;
+            }
+            self.read_row(sheet, &mut binding, &mut values, &mut spare)?;
+        }
+        let absent = self.profiles.iter_mut().enumerate().filter(|(slot, _)| binding.inputs[*slot].is_none());
+        absent.for_each(|(_, profile)| _ = profile.absent_from.get_or_insert_with(|| sheet.whole()));
+        Ok(())
+    }
+
+    #[inline]
+    fn read_row(
+        &mut self,
+        sheet: &dyn Sheet,
+        binding: &mut Binding,
+        values: &mut Vec<u64>,
+        spare: &mut String,
+    ) -> Result<()> {
+        self.counts.read += 1;
+        let spelling = match binding.site {
+            binding::Site::Column(column) => {
+                let text = sheet.cell(column).text(spare);
+                self.sites.spelling(text).map_err(|message| sheet.place_of(column).error(message))?
+            }
+            binding::Site::Fixed(spelling) => spelling,
+        };
+        let site = self.sites.site_of(spelling);
+        let new_time = self.times.read(sheet, &binding.time, &mut binding.parts, spare);
+        let keys = match site {
+            Some(site) if binding.time.is_empty() => Some([self.sites.rows(site) as i64; 2]),
+            Some(_) => self.times.accept(sheet, &binding.time),
+            None => None,
+        };
+
+        let missing = &self.missing;
+        let read = |bound: Bound| {
+            let cell = sheet.cell(bound.column);
+            missing.read(cell, bound.decimal).map_err(|message| sheet.place_of(bound.column).error(message))
+        };
+        let label = binding.target.map_or(Ok(Value::MISSING), read)?;
+        let mut head = Head { spelling, kept: false, passes: true, keys: [0; 2], label };
+        values.clear();
+        values.resize(self.profiles.len(), Value::MISSING.0);
+        if let (Some(site), Some(keys)) = (site, keys) {
+            (head.kept, head.keys) = (true, keys);
+            self.times.follow(keys);
+            self.sites.count(site, keys);
+            if let Some(bound) = binding.target {
+                self.target.add(label, site, sheet, bound.column);
+            }
+            for ((bound, profile), stored) in binding.inputs.iter().zip(&mut self.profiles).zip(&mut *values)
+            {
+                if let Some(bound) = *bound {
+                    *stored = profile.add(read(bound)?, site, sheet, bound.column).0;
+                }
+            }
+            for (bound, test) in &binding.tests {
+                head.passes &= test.holds(read(*bound)?);
+            }
+            self.passing += u64::from(head.passes);
+            if let Some([first, second]) = binding.position {
+                self.positions.add(site, [read(first)?.number(), read(second)?.number()], sheet);
+            }
+        } else if site.is_none() {
+            self.counts.no_site += 1;
+            self.sites.first_absent.get_or_insert_with(|| sheet.place());
+        } else {
+            self.counts.no_time += 1;
+        }
+        self.spool.push(head, new_time.then_some(self.times.text()), values)
+    }
+
+    /// The error for a column that two columns of the header could be.
+    fn repeated_column(sheet: &dyn Sheet, name: &str) -> Error {
+        sheet.whole().error(format!(
+            "two columns are called {}; rename one, or leave it out with --ignore",
+            quoted(name)
+        ))
+    }
+}
+
+/// A column of the sheet being read.
+#[derive(Clone, Copy, Debug)]
+struct Bound {
+    column: usize,
+    decimal: Option<Decimal>,
+}
