@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::auto::AutoFunction;
 use crate::descent::CorrectedFunction;
 use crate::kernel::{Kernel, Points};
 use crate::scaling::{Axis, extend_scaled};
@@ -44,6 +45,8 @@ pub enum Function {
     Kernel(KernelFunction),
     /// Another function, corrected to meet tolerances.
     Corrected(Box<CorrectedFunction>),
+    /// The function of the default method.
+    Auto(Box<AutoFunction>),
     /// The function of a learner supplied from Rust. It cannot be written to a file, and must stay the last variant.
     #[serde(skip)]
     Custom(Arc<dyn Predictor>),
@@ -56,6 +59,7 @@ impl std::ops::Deref for Function {
         match self {
             Self::Kernel(function) => function,
             Self::Corrected(function) => function.as_ref(),
+            Self::Auto(function) => function.as_ref(),
             Self::Custom(function) => function.as_ref(),
         }
     }

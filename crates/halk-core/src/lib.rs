@@ -4,6 +4,7 @@
 //! drives many agents over a table.
 
 mod agent;
+mod auto;
 mod descent;
 pub mod dictionary;
 mod error;
@@ -20,6 +21,7 @@ mod site;
 pub mod vector;
 
 pub use agent::{Agent, Counts, LONGEST_CLASS, Label, MOST_CLASSES, SiteFunction};
+pub use auto::AutoFunction;
 pub use error::Error;
 pub use function::{Atom, Function, KernelFunction, Predictor};
 pub use kernel::{CustomKernel, Kernel, Points};

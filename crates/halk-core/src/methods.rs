@@ -1,5 +1,6 @@
 //! The one place that turns a method's name into a learner.
 
+use crate::auto::Auto;
 use crate::descent::{Constrained, Descent, Role};
 use crate::{Error, Learner, Method, SiteSpec};
 
@@ -8,7 +9,7 @@ pub(crate) fn build(spec: &SiteSpec) -> Result<Box<dyn Learner>, Error> {
     Ok(match spec.options.method() {
         Method::Halk => Box::new(Descent::new(spec, Role::PrimalDual)?),
         Method::Penalty => Box::new(Descent::new(spec, Role::Penalty)?),
-        Method::Auto => within_tolerances(spec, Box::new(Descent::new(spec, Role::Penalty)?))?,
+        Method::Auto => within_tolerances(spec, Box::new(Auto::new(spec)?))?,
         method => return Err(Error::setting("method", format!("{method} is not built yet"))),
     })
 }

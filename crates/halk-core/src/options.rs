@@ -169,7 +169,7 @@ const METHOD: &str = "Details of the method";
 impl Options {
     /// The method, given or default.
     pub fn method(&self) -> Method {
-        self.method.unwrap_or(Method::Halk)
+        self.method.unwrap_or(Method::Auto)
     }
 
     /// The coverage of intervals, given or default.

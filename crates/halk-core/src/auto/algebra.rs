@@ -1,0 +1,187 @@
+//! Dense matrices. This is the only file that calls faer, so its generic code is compiled once.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
+use faer::{Accum, MatMut, MatRef, Par};
+use serde::{Deserialize, Serialize};
+
+use crate::vector::add_scaled;
+
+/// A matrix stored by columns. Of a symmetric one, only the lower triangle is kept up to date.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Matrix {
+    height: usize,
+    width: usize,
+    cells: Vec<f64>,
+}
+
+impl Matrix {
+    pub fn zeros(height: usize, width: usize) -> Self {
+        Self { height, width, cells: vec![0.0; height * width] }
+    }
+
+    /// A matrix whose columns `append` adds, one after the other, to the list that it is given.
+    pub fn from_columns(height: usize, width: usize, mut append: impl FnMut(usize, &mut Vec<f64>)) -> Self {
+        // Kernel rows are padded while they are computed.
+        let mut cells = Vec::with_capacity(height * width + 16);
+        (0..width).for_each(|j| append(j, &mut cells));
+        assert_eq!(cells.len(), height * width);
+        Self { height, width, cells }
+    }
+
+    pub fn height(&self) -> usize {
+        self.height
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    pub fn has_shape(&self, height: usize, width: usize) -> bool {
+        (self.height, self.width, Some(self.cells.len())) == (height, width, height.checked_mul(width))
+    }
+
+    pub fn column(&self, j: usize) -> &[f64] {
+        &self.cells[j * self.height..][..self.height]
+    }
+
+    pub fn column_mut(&mut self, j: usize) -> &mut [f64] {
+        &mut self.cells[j * self.height..][..self.height]
+    }
+
+    pub fn columns(&self) -> impl ExactSizeIterator<Item = &[f64]> + Clone {
+        (0..self.width).map(|j| self.column(j))
+    }
+
+    /// Adds a column of zeros at the end, and lends it out to be filled.
+    pub fn push(&mut self) -> &mut [f64] {
+        self.width += 1;
+        self.cells.resize(self.height * self.width, 0.0);
+        self.column_mut(self.width - 1)
+    }
+
+    /// Removes every column, and keeps the memory.
+    pub fn clear(&mut self) {
+        self.width = 0;
+        self.cells.clear();
+    }
+
+    /// The top left corner, padded with zeros where it is larger than this matrix.
+    pub fn resized(&self, height: usize, width: usize) -> Self {
+        let (mut resized, shared) = (Self::zeros(height, width), height.min(self.height));
+        for j in 0..width.min(self.width) {
+            resized.column_mut(j)[..shared].copy_from_slice(&self.column(j)[..shared]);
+        }
+        resized
+    }
+
+    pub fn scale(&mut self, factor: f64) {
+        self.cells.iter_mut().for_each(|cell| *cell *= factor);
+    }
+
+    /// `self += factor * other`.
+    pub fn add(&mut self, factor: f64, other: &Self) {
+        debug_assert!(other.has_shape(self.height, self.width));
+        add_scaled(&mut self.cells, factor, &other.cells);
+    }
+
+    /// Adds `factor * z zᵀ` to the lower triangle.
+    pub fn add_gram(&mut self, factor: f64, z: &Self) {
+        let (full, lower) = (BlockStructure::Rectangular, BlockStructure::TriangularLower);
+        let (z, sum) = (z.view(), self.view_mut());
+        triangular::matmul(sum, lower, Accum::Add, z, full, z.transpose(), full, factor, Par::Seq);
+    }
+
+    /// Copies the lower triangle to the upper one.
+    pub fn mirror(&mut self) {
+        for j in 1..self.width {
+            (0..j).for_each(|i| self[(i, j)] = self[(j, i)]);
+        }
+    }
+
+    /// `self * other`.
+    pub fn times(&self, other: &Self) -> Self {
+        product(self.view(), other.view())
+    }
+
+    /// `selfᵀ * other`, over as many rows as `self` has.
+    pub fn dots(&self, other: &Self) -> Self {
+        product(self.view().transpose(), other.view().subrows(0, self.height))
+    }
+
+    /// `self * otherᵀ`.
+    pub fn times_transposed(&self, other: &Self) -> Self {
+        product(self.view(), other.view().transpose())
+    }
+
+    /// The Cholesky factor of this symmetric matrix plus `ridge * penalty`.
+    ///
+    /// The diagonal is raised by a share of itself that outweighs rounding, and by more if that fails.
+    pub fn factor(&self, ridge: f64, penalty: &Self) -> Factor {
+        let size = self.height;
+        let mut memory = MemBuffer::new(cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default()));
+        for jitter in [1e-11, 1e-8, 1e-5, 1e-2] {
+            let mut sum = self.clone();
+            sum.add(ridge, penalty);
+            (0..size).for_each(|k| sum[(k, k)] = sum[(k, k)] * (1.0 + jitter) + 1e-250);
+            let (plain, stack) = (Default::default(), MemStack::new(&mut memory));
+            if cholesky_in_place(sum.view_mut(), plain, Par::Seq, stack, Default::default()).is_ok() {
+                return Factor(Some(sum));
+            }
+        }
+        Factor(None)
+    }
+
+    fn view(&self) -> MatRef<'_, f64> {
+        MatRef::from_column_major_slice(&self.cells, self.height, self.width)
+    }
+
+    fn view_mut(&mut self) -> MatMut<'_, f64> {
+        MatMut::from_column_major_slice_mut(&mut self.cells, self.height, self.width)
+    }
+}
+
+fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Matrix {
+    let mut product = Matrix::zeros(left.nrows(), right.ncols());
+    faer::linalg::matmul::matmul(product.view_mut(), Accum::Add, left, right, 1.0, Par::Seq);
+    product
+}
+
+impl std::ops::Index<(usize, usize)> for Matrix {
+    type Output = f64;
+
+    fn index(&self, (i, j): (usize, usize)) -> &f64 {
+        &self.cells[j * self.height + i]
+    }
+}
+
+impl std::ops::IndexMut<(usize, usize)> for Matrix {
+    fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut f64 {
+        &mut self.cells[j * self.height + i]
+    }
+}
+
+/// L with L Lᵀ = A. Where A had no such factor, every solution is zero, as under an infinite ridge.
+pub(super) struct Factor(Option<Matrix>);
+
+impl Factor {
+    /// L⁻¹b.
+    pub fn whiten(&self, mut b: Matrix) -> Matrix {
+        match &self.0 {
+            Some(lower) => solve_lower_triangular_in_place(lower.view(), b.view_mut(), Par::Seq),
+            None => b.cells.fill(0.0),
+        }
+        b
+    }
+
+    /// A⁻¹b.
+    pub fn solve(&self, b: Matrix) -> Matrix {
+        let mut b = self.whiten(b);
+        if let Some(lower) = &self.0 {
+            solve_upper_triangular_in_place(lower.view().transpose(), b.view_mut(), Par::Seq);
+        }
+        b
+    }
+}

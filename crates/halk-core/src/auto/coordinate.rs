@@ -1,0 +1,117 @@
+//! How one feature is presented to the kernel and to the linear terms.
+
+use serde::{Deserialize, Serialize};
+
+use crate::scaling::Moments;
+
+/// The pieces of a warp.
+const PIECES: usize = 8;
+/// How far a warp moves from the feature's own scale (0) toward its ranks (1).
+const WARP: f64 = 0.3;
+/// Standard deviations beyond which a feature counts as no more extreme.
+const CLIP: f64 = 4.0;
+/// How many widths of the known range a value may lie outside it before it starts to count as missing.
+const NEAR: f64 = 1.0;
+/// The same, for where it counts as wholly missing.
+const FAR: f64 = 3.0;
+
+/// The maps from a feature x to its standard score z, and from z to the kernel's coordinate u.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Coordinate {
+    pub centre: f64,
+    /// z = (x − centre) · gain. It is 0 for a feature that has been constant, which then has no effect.
+    pub gain: f64,
+    /// The least and greatest x seen.
+    pub range: (f64, f64),
+    /// u is linear in z between these knots, and level outside them.
+    knots: [f64; PIECES + 1],
+    slopes: [f64; PIECES],
+    /// The factor on u, which is the inverse of this feature's length scale.
+    pub bend: f64,
+    /// The factor on z in the linear term.
+    pub slope: f64,
+    /// The variance that the function loses when this feature is missing.
+    pub worth: f64,
+}
+
+impl Coordinate {
+    /// Standardises a feature, given a sample of it in ascending order. The warp has unit variance too.
+    pub fn fit(sorted: &[f64], range: (f64, f64), warps: bool) -> Self {
+        let Some(last) = sorted.len().checked_sub(1) else { return Self { range, ..Self::default() } };
+        let quantile = |share: f64| sorted[(share * last as f64).round() as usize];
+        // Outliers are drawn in, so that they cannot squeeze the other values together.
+        let (low, high) = (quantile(0.05), quantile(0.95));
+        let margin = if high > low { 3.0 * (high - low) } else { f64::INFINITY };
+        let moments = moments_of(sorted.iter().map(|x| x.max(low - margin).min(high + margin)));
+        let mut fitted = Self { centre: moments.mean, range, ..Self::default() };
+        if moments.variance() < 1e-280 {
+            return fitted;
+        }
+        fitted.gain = moments.variance().sqrt().recip();
+        fitted.knots = std::array::from_fn(|k| {
+            ((quantile(k as f64 / PIECES as f64) - fitted.centre) * fitted.gain).clamp(-CLIP, CLIP)
+        });
+        let power = if warps { WARP * last as f64 / (last + PIECES) as f64 } else { 0.0 };
+        fitted.slopes = std::array::from_fn(|k| (fitted.knots[k + 1] - fitted.knots[k] + 0.02).powf(-power));
+        (fitted.knots[0], fitted.knots[PIECES]) = (-CLIP, CLIP);
+        let spread = moments_of(sorted.iter().map(|x| fitted.warp(fitted.score(*x)))).variance().sqrt();
+        fitted.slopes.iter_mut().for_each(|slope| *slope /= spread);
+        fitted
+    }
+
+    /// Leaves a feature in its own units. A missing value stands at 0.
+    pub fn raw(range: (f64, f64)) -> Self {
+        let mut raw = Self { gain: 1.0, range, knots: [0.0; PIECES + 1], ..Self::default() };
+        (raw.knots[0], raw.knots[PIECES]) = (-f64::MAX, f64::MAX);
+        (raw.slopes[0], raw.slopes[PIECES - 1]) = (1.0, 1.0);
+        raw
+    }
+
+    /// z, which is NaN for a missing feature.
+    #[inline]
+    pub fn score(&self, x: f64) -> f64 {
+        let z = (x - self.centre) * self.gain;
+        let z = if z < self.knots[0] { self.knots[0] } else { z };
+        if z > self.knots[PIECES] { self.knots[PIECES] } else { z }
+    }
+
+    /// u, before `bend`.
+    #[inline]
+    pub fn warp(&self, z: f64) -> f64 {
+        let mut parts = [0.0; PIECES];
+        for (k, part) in parts.iter_mut().enumerate() {
+            let above = if z > self.knots[k] { z } else { self.knots[k] };
+            *part = self.slopes[k] * if above < self.knots[k + 1] { above } else { self.knots[k + 1] };
+        }
+        let [a, b, c, d, e, f, g, h] = parts;
+        ((a + e) + (c + g)) + ((b + f) + (d + h))
+    }
+
+    /// How far a value is from being usable: 0 near the known range, and 1 if it is far outside or missing.
+    #[inline]
+    pub fn absence(&self, x: f64) -> f64 {
+        let (low, high) = self.range;
+        if (x >= low && x <= high) || self.gain == 0.0 {
+            0.0
+        } else if x.is_nan() {
+            1.0
+        } else if high > low {
+            (((low - x).max(x - high) / (high - low) - NEAR) / (FAR - NEAR)).clamp(0.0, 1.0)
+        } else {
+            0.0
+        }
+    }
+
+    /// Whether a value lies where this scaling cannot tell it from others.
+    pub fn is_outgrown_by(&self, x: f64) -> bool {
+        let (low, high) = self.range;
+        let margin = 0.2499 * (high - low);
+        if self.gain == 0.0 { !x.is_nan() && x != self.centre } else { x < low - margin || x > high + margin }
+    }
+}
+
+fn moments_of(values: impl Iterator<Item = f64>) -> Moments {
+    let mut moments = Moments::default();
+    values.for_each(|value| moments.add(value));
+    moments
+}
