@@ -28,6 +28,13 @@ impl Encoder {
         self.clock.delay = delay;
     }
 
+    /// A copy that knows only these sites.
+    pub fn keeping<'a>(&self, sites: impl IntoIterator<Item = &'a str>) -> Self {
+        let kept =
+            sites.into_iter().filter_map(|name| Some((name.to_owned(), self.sites.get(name)?.clone())));
+        Self { clock: self.clock, sites: kept.collect() }
+    }
+
     pub(crate) fn site(&mut self, name: &str) -> &mut SiteMemory {
         // `entry` would allocate the name on every row.
         if !self.sites.contains_key(name) {

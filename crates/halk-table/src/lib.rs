@@ -66,7 +66,7 @@ pub use graph_files::{Coordinates, Edge, Geometry, SitePosition, read_edges, rea
 pub use names::nearest_name;
 pub use options::{Calendar, Decimal, TableOptions, Task};
 pub use predictions::{Echo, PredictionWriter, escape_text};
-pub use read::{Column, Frame, Source};
+pub use read::{Column, Frame, Source, parse_json_object};
 pub use row::Row;
 pub use schema::{SINGLE_SITE, Schema};
 pub use table::{InputRow, InputRows, RowCounts, Table};

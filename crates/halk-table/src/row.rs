@@ -176,6 +176,11 @@ impl Row {
         key.transpose().map_err(|message| fault(&self.schema.time_columns().join(","), message))
     }
 
+    /// The bits of each feature column's cell, or `None` where it is missing. Equal cells give equal bits.
+    pub fn inputs(&self) -> impl ExactSizeIterator<Item = Option<u64>> {
+        self.values.iter().map(|value| (*value != Value::MISSING).then_some(value.0))
+    }
+
     /// The round key, once encoded; see [`Batch::rounds`](crate::Batch::rounds).
     pub fn round(&self) -> i64 {
         self.key

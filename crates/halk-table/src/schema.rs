@@ -173,6 +173,11 @@ impl Schema {
         }
     }
 
+    /// Whether a row without a time is an error.
+    pub fn needs_time(&self) -> bool {
+        matches!(self.time, TimeSource::Columns(_))
+    }
+
     /// How many numbers an encoded row has.
     pub fn width(&self) -> usize {
         let width =

@@ -41,7 +41,7 @@ impl JsonLines {
             let rest = self.text.rest();
             let (line, length) =
                 (trim(&rest[..end]), end + if rest[end..].starts_with("\r\n") { 2 } else { 1 });
-            let object = (!line.is_empty()).then(|| parse(line));
+            let object = (!line.is_empty()).then(|| parse_json_object(line));
             self.line = self.text.line;
             self.text.line += 1;
             self.text.position += length;
@@ -74,7 +74,8 @@ impl JsonLines {
     }
 }
 
-fn parse(line: &str) -> Result<Map<String, Json>, String> {
+/// Reads one line of JSON Lines, or says what is wrong with it.
+pub fn parse_json_object(line: &str) -> Result<Map<String, Json>, String> {
     // Python's `json` module writes these words, which JSON lacks.
     let quote = |line: String, word: &str| {
         line.replace(&format!(": {word}"), &format!(":{word}"))

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use frame::{Column, Frame};
+pub use json_lines::parse_json_object;
 
 use crate::cell::Cell;
 use crate::error::{Place, Result};
