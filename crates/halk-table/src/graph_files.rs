@@ -7,7 +7,7 @@ use crate::error::{Place, Result};
 use crate::limits;
 use crate::names::{find_any, no_such_column, quoted, site_name};
 use crate::options::TableOptions;
-use crate::read::{Sheet, Source};
+use crate::read::{Expected, Sheet, Source};
 
 const SITE: &[&str] = &["site", "station", "name", "id"];
 const LATITUDE: &[&str] = &["lat", "latitude"];
@@ -77,7 +77,7 @@ pub struct Edge {
 pub fn read_sites(source: &Source, options: &TableOptions) -> Result<Coordinates> {
     let site_names: Vec<_> =
         [SITE[0]].into_iter().chain(options.site.as_deref()).chain(SITE.iter().copied()).collect();
-    let mut sheet = source.open(options, &[&site_names, LATITUDE, LONGITUDE, &["x", "y"]].concat())?;
+    let mut sheet = open(source, options, site_names.clone(), &[LATITUDE, LONGITUDE, &["x", "y"]].concat())?;
     let site = column(&*sheet, &site_names, "a sites file has site,lat,lon or site,x,y")?;
     let Some((geometry, axes)) = Geometry::find(sheet.columns()) else {
         let absent = if find_any(sheet.columns(), LATITUDE).is_some() { "lon" } else { "lat" };
@@ -123,7 +123,7 @@ pub fn read_sites(source: &Source, options: &TableOptions) -> Result<Coordinates
 ///
 /// Of `options`, this uses `encoding` and `decimal`.
 pub fn read_edges(source: &Source, options: &TableOptions) -> Result<Vec<Edge>> {
-    let mut sheet = source.open(options, &[FROM, TO, &["tolerance"]].concat())?;
+    let mut sheet = open(source, options, [FROM, TO].concat(), &["tolerance"])?;
     let purpose = "an edges file has from,to and perhaps tolerance";
     let (from, to) = (column(&*sheet, FROM, purpose)?, column(&*sheet, TO, purpose)?);
     let mut edges = Vec::new();
@@ -142,6 +142,18 @@ pub fn read_edges(source: &Source, options: &TableOptions) -> Result<Vec<Edge>> 
         edges.push(Edge { from, to, tolerance, place: sheet.place() });
     }
     Ok(edges)
+}
+
+fn open<'a>(
+    source: &'a Source,
+    options: &TableOptions,
+    site_columns: Vec<&str>,
+    others: &[&str],
+) -> Result<Box<dyn Sheet + 'a>> {
+    source.open(
+        options,
+        &Expected { columns: [&site_columns, others].concat(), site_columns, typed_by_hand: true },
+    )
 }
 
 /// A misspelt tolerance column is refused, since ignoring it would drop the constraints without a word.

@@ -114,6 +114,7 @@ impl Schema {
             let help = "name it with --time, and add --time-format %s if it counts seconds since 1970";
             return refuse("--calendar", format!("it needs a column of dates; {help}"));
         }
+        time::Parts::new(&self.time_columns())?;
         self.time_tests()?;
         self.value_tests()?;
         match self.width() {

@@ -1,9 +1,9 @@
 //! CSV, TSV and their kin.
 
-use super::Sheet;
 use super::layout::Layout;
 use super::record::Record;
 use super::text::{Text, line_ends};
+use super::{Expected, Remarks, Sheet};
 use crate::cell::{Cell, Value, trim};
 use crate::error::{Place, Result};
 use crate::limits;
@@ -17,15 +17,26 @@ pub(super) struct Delimited {
     record: Record,
     /// The line on which the current row starts.
     line: u64,
-    /// Cells up to the last column that has a name.
-    named: usize,
-    /// Lines among the rows that were not data, and the first of them.
-    passed: u64,
-    first_passed: Option<(u64, String)>,
+    /// The fewest cells that a row may have.
+    needed: usize,
+    /// Lines among the rows that are plainly not data, and those that may be damaged rows.
+    harmless: Passed,
+    doubtful: Passed,
 }
 
+/// What a line below the header is.
+enum Verdict {
+    Row,
+    Harmless,
+    Doubtful,
+}
+
+/// How many lines were passed over, and the number and start of the first.
+#[derive(Default)]
+struct Passed(u64, Option<(u64, String)>);
+
 impl Delimited {
-    pub fn open(mut text: Text, expected: &[&str]) -> Result<Self> {
+    pub fn open(mut text: Text, expected: &Expected<'_>) -> Result<Self> {
         let layout = loop {
             match Layout::find(&text.window, expected) {
                 Some(layout) => break layout,
@@ -42,9 +53,9 @@ impl Delimited {
             text,
             layout,
             record: Record::default(),
-            named,
-            passed: 0,
-            first_passed: None,
+            needed: if expected.typed_by_hand { 1 } else { named },
+            harmless: Passed::default(),
+            doubtful: Passed::default(),
         })
     }
 
@@ -83,17 +94,23 @@ impl Delimited {
             || self.is_last() && ["total", "totals", "grandtotal", "sum"].contains(&key(first).as_str())
     }
 
-    /// Whether a record with the wrong number of cells is a row. Fails unless it is clear what it is.
-    fn is_ragged_row(&self, first: &str) -> Result<bool> {
+    /// Fails on a record that looks like a row, but whose cells may have slipped into other columns.
+    #[inline]
+    fn judge(&self, first: &str) -> Result<Verdict> {
         let (cells, columns) = (self.record.len(), self.layout.columns.len());
-        if cells >= self.named && self.cells().skip(columns).all(str::is_empty) {
-            return Ok(true);
+        if self.is_header_or_total(first) || cells != columns && first.starts_with(['#', '`']) {
+            return Ok(Verdict::Harmless);
         }
-        let remark =
-            first.starts_with('#') || cells == 1 && Value::of_text(first).is_word() && !is_date(first);
-        let cut_off = cells < columns && self.text.ends_abruptly && self.is_last();
-        if remark || cut_off {
-            return Ok(false);
+        if cells == columns || cells >= self.needed && self.cells().skip(columns).all(str::is_empty) {
+            return Ok(Verdict::Row);
+        }
+        if cells == 1 && Value::of_text(first).is_word() && !is_date(first) {
+            let is_footer = self.is_last() && !first.starts_with(char::is_numeric);
+            return Ok(if is_footer { Verdict::Harmless } else { Verdict::Doubtful });
+        }
+        // A logger that is still writing leaves its last line unfinished.
+        if cells < columns && self.text.ends_abruptly && self.is_last() {
+            return Ok(Verdict::Doubtful);
         }
         let help = if cells > columns { "; a cell that holds the delimiter needs quotes" } else { "" };
         let cells = count(cells as u64, "cell");
@@ -112,12 +129,13 @@ impl Sheet for Delimited {
             if first.is_empty() && self.cells().all(str::is_empty) {
                 continue;
             }
-            let whole = self.record.len() == self.layout.columns.len();
-            if !self.is_header_or_total(first) && (whole || self.is_ragged_row(first)?) {
-                return Ok(true);
-            }
-            self.passed += 1;
-            self.first_passed.get_or_insert_with(|| (self.line, quoted(first)));
+            let passed = match self.judge(first)? {
+                Verdict::Row => return Ok(true),
+                Verdict::Harmless => &mut self.harmless,
+                Verdict::Doubtful => &mut self.doubtful,
+            };
+            passed.0 += 1;
+            passed.1.get_or_insert_with(|| (self.line, quoted(first)));
         }
         Ok(false)
     }
@@ -135,13 +153,17 @@ impl Sheet for Delimited {
         self.layout.decimals[column]
     }
 
-    fn notes(&self) -> Vec<String> {
-        let passed = self.first_passed.iter().map(|(line, start)| {
-            format!(
-                "passed over {} with no full row of data, from line {line} ({start})",
-                count(self.passed, "line")
-            )
-        });
-        self.layout.notes.iter().cloned().chain(passed).collect()
+    fn remark(&self, remarks: &mut Remarks) {
+        let file = self.whole();
+        let sentence = |Passed(lines, first): &Passed, lacking| {
+            let (line, start) = first.as_ref()?;
+            Some(format!(
+                "{file}: passed over {} with {lacking}, first line {line} ({start})",
+                count(*lines, "line")
+            ))
+        };
+        remarks.notes.extend(self.layout.notes.iter().map(|note| format!("{file}: {note}")));
+        remarks.notes.extend(sentence(&self.harmless, "no data"));
+        remarks.warnings.extend(sentence(&self.doubtful, "too few cells for a row"));
     }
 }

@@ -35,7 +35,7 @@ pub enum Column {
 }
 
 impl Column {
-    fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         match self {
             Self::Float(values) => values.len(),
             Self::Integer(values) | Self::Time(values) => values.len(),

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::Expected;
 use super::record::Record;
 use super::text::line_ends;
 use crate::cell::Value;
-use crate::names::key;
+use crate::names::{find, key};
 use crate::number::{self, Reading};
 use crate::options::Decimal;
 use crate::time::is_date;
@@ -43,12 +44,12 @@ impl Line {
 
 impl Layout {
     /// Gives `None` for text with nothing in it.
-    pub fn find(text: &str, expected: &[&str]) -> Option<Self> {
-        let expected: HashSet<_> = expected.iter().map(|name| key(name)).collect();
+    pub fn find(text: &str, expected: &Expected<'_>) -> Option<Self> {
+        let names: HashSet<_> = expected.columns.iter().map(|name| key(name)).collect();
         let read = |delimiter| {
             let lines = split(text, delimiter);
             let (width, agreeing) = usual_width(&lines);
-            let (header, matches) = header(&lines, width, &expected)?;
+            let (header, matches) = header(&lines, width, &names)?;
             Some(((matches, width > 1, agreeing), (delimiter, lines, header)))
         };
         // `max_by_key` keeps the last of equals.
@@ -58,8 +59,10 @@ impl Layout {
         }
         let (delimiter, lines, header) = best.1;
         let below = &lines[header + 1..];
+        let sites: Vec<_> =
+            expected.site_columns.iter().filter_map(|name| find(&lines[header].cells, name)).collect();
         let units = (0..below.len().min(UNIT_ROWS))
-            .take_while(|&row| is_units(&below[row], &below[row + 1..]))
+            .take_while(|&row| is_units(&below[row], &below[row + 1..], &sites))
             .count();
         let mut columns = lines[header].cells.clone();
         if lines[header].comment && columns[0].starts_with("# ") {
@@ -140,11 +143,12 @@ fn header(lines: &[Line], width: usize, expected: &HashSet<String>) -> Option<(u
 }
 
 /// Whether a line has words above columns of numbers, and no number or date of its own.
-fn is_units(line: &Line, below: &[Line]) -> bool {
+fn is_units(line: &Line, below: &[Line], site_columns: &[usize]) -> bool {
     let is_number = |cell: &String| !Value::of_text(cell).number().is_nan();
     let over_numbers = |column: usize| {
         let cells = || below.iter().take(20).filter_map(|line| line.cells.get(column));
-        cells().filter(|cell| is_number(cell)).count() > cells().filter(|cell| is_name(cell)).count()
+        !site_columns.contains(&column)
+            && cells().filter(|cell| is_number(cell)).count() > cells().filter(|cell| is_name(cell)).count()
     };
     // `1` is the unit of a ratio.
     let ones = line.cells.iter().filter(|cell| *cell == "1").count();

@@ -4,6 +4,8 @@ mod delimited;
 mod frame;
 mod json_lines;
 mod layout;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod record;
 mod text;
 mod unpack;
@@ -56,8 +58,12 @@ impl Source {
         }
     }
 
-    /// Opens the source at its first row. The `expected` column names help to find the header.
-    pub(crate) fn open(&self, options: &TableOptions, expected: &[&str]) -> Result<Box<dyn Sheet + '_>> {
+    /// Opens the source before its first row.
+    pub(crate) fn open(
+        &self,
+        options: &TableOptions,
+        expected: &Expected<'_>,
+    ) -> Result<Box<dyn Sheet + '_>> {
         let name = self.name();
         let unreadable = |cause| text::unreadable(&name, &cause);
         let bytes: Box<dyn Read> = match self {
@@ -67,8 +73,20 @@ impl Source {
             Self::Bytes(_, content) => Box::new(Cursor::new(content.clone())),
         };
         let (mut start, mut bytes) = peek(bytes).map_err(unreadable)?;
+        #[cfg(feature = "parquet")]
+        if let (Self::Path(path), true) = (self, start.starts_with(PARQUET))
+            && path.is_file()
+        {
+            return within_limits(parquet::open(&name, File::open(path).map_err(unreadable)?)?);
+        }
         if start.starts_with(b"\x1f\x8b") {
             (start, bytes) = peek(Box::new(unpack::Gunzip::new(bytes))).map_err(unreadable)?;
+        }
+        if start.starts_with(PARQUET) {
+            #[cfg(feature = "parquet")]
+            return within_limits(parquet::open(&name, parquet::seekable(&name, bytes)?)?);
+            #[cfg(not(feature = "parquet"))]
+            return Err(Place::whole(&name).error("this is Parquet, which this build of halk leaves out"));
         }
         if let Some((_, format)) = FOREIGN.iter().find(|(magic, _)| start.starts_with(magic)) {
             return Err(Place::whole(&name)
@@ -88,6 +106,9 @@ impl From<Frame> for Source {
         Self::Frame(Arc::new(frame))
     }
 }
+
+/// The magic number, and the first byte of a page header, which no column name has.
+const PARQUET: &[u8] = b"PAR1\x15";
 
 const FOREIGN: [(&[u8], &str); 6] = [
     (b"PK\x03\x04", "a zip archive or a spreadsheet workbook"),
@@ -118,6 +139,23 @@ fn check_columns(columns: usize) -> Result<(), String> {
     }
 }
 
+/// What the reader is told about a table, to find its way in a text file.
+pub(crate) struct Expected<'a> {
+    /// Names that the header is likely to have.
+    pub columns: Vec<&'a str>,
+    /// Those of them that hold sites' names, where a word above numbers is no unit.
+    pub site_columns: Vec<&'a str>,
+    /// Whether a row may leave out its last cells. Such a file has no unfinished rows to pass over.
+    pub typed_by_hand: bool,
+}
+
+/// Sentences for the summary.
+#[derive(Default)]
+pub(crate) struct Remarks {
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
 /// A table being read, row by row.
 pub(crate) trait Sheet {
     /// The column names, trimmed. More may be appended as rows are read.
@@ -137,10 +175,8 @@ pub(crate) trait Sheet {
         None
     }
 
-    /// What was guessed or passed over so far.
-    fn notes(&self) -> Vec<String> {
-        Vec::new()
-    }
+    /// Says what was guessed or passed over.
+    fn remark(&self, _remarks: &mut Remarks) {}
 
     fn whole(&self) -> Place {
         Place::whole(&self.place().source)

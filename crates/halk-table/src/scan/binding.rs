@@ -163,7 +163,7 @@ impl Scan<'_> {
         let column = match &self.schema.site {
             SiteSource::Column(name) => Some(header.require(name, "for --site")?),
             SiteSource::Single => None,
-            SiteSource::FileName if fitting => None,
+            SiteSource::FileName if fitting && self.options.site.is_some() => None,
             SiteSource::Usual | SiteSource::FileName => {
                 header.find("site")?.filter(|&column| Some(column) != target)
             }
@@ -200,6 +200,16 @@ impl Scan<'_> {
                 }
                 _ => TimeSource::Columns(vec!["time".into()]),
             };
+        }
+        let unasked = matches!(self.purpose, Purpose::Fit) && self.options.time.is_empty();
+        if unasked
+            && schema.time == TimeSource::RowOrder
+            && header.find("time")?.is_some_and(|column| Some(column) != target)
+        {
+            return Err(header
+                .sheet
+                .whole()
+                .error("it has a time column, and the first file has none; see --time"));
         }
         let names = schema.time_columns();
         let needed = !schema.calendar.is_empty() || schema.lagged().next().is_some();

@@ -1,6 +1,7 @@
 //! The first pass: parse every row once, and gather what is needed to settle the schema.
 
 mod binding;
+mod counter;
 mod positions;
 mod profile;
 mod settle;
@@ -18,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::feature::Kind;
 use crate::names::{find, quoted};
 use crate::options::{Decimal, TableOptions, Task};
-use crate::read::{Sheet, Source};
+use crate::read::{Expected, Remarks, Sheet, Source};
 use crate::rules::Rules;
 use crate::schema::{Schema, listed_features, target_name};
 use crate::spool::{Head, MEMORY_BYTES, Spool};
@@ -31,13 +32,6 @@ pub(crate) enum Purpose<'a> {
     Fit,
     Resume(&'a Schema),
     Predict(&'a Schema),
-}
-
-/// Sentences for the summary.
-#[derive(Default)]
-struct Remarks {
-    notes: Vec<String>,
-    warnings: Vec<String>,
 }
 
 struct Scan<'a> {
@@ -93,10 +87,9 @@ pub(crate) fn scan(sources: &[Source], options: &TableOptions, purpose: Purpose<
         schema,
     };
     for (index, source) in sources.iter().enumerate() {
-        let mut sheet = source.open(options, &scan.expected_columns())?;
+        let mut sheet = source.open(options, &scan.expected())?;
         scan.read(&mut *sheet, index)?;
-        let place = sheet.whole();
-        scan.remarks.notes.extend(sheet.notes().into_iter().map(|note| format!("{place}: {note}")));
+        sheet.remark(&mut scan.remarks);
     }
     scan.spool.close_chunk()?;
     scan.settle(sources)
@@ -120,10 +113,14 @@ fn draft(options: &TableOptions) -> Result<Schema> {
 }
 
 impl Scan<'_> {
-    fn expected_columns(&self) -> Vec<&str> {
+    fn expected(&self) -> Expected<'_> {
         let schema = &self.schema;
         let roles = [schema.target()].into_iter().chain(schema.site_column()).chain(schema.time_columns());
-        roles.chain(schema.feature_columns()).collect()
+        Expected {
+            columns: roles.chain(schema.feature_columns()).collect(),
+            site_columns: schema.site_column().into_iter().collect(),
+            typed_by_hand: false,
+        }
     }
 
     fn read(&mut self, sheet: &mut dyn Sheet, source: usize) -> Result<()> {
@@ -194,11 +191,16 @@ impl Scan<'_> {
             if let Some([first, second]) = binding.position {
                 self.positions.add(site, [read(first)?.number(), read(second)?.number()], sheet);
             }
-        } else if site.is_none() {
-            self.counts.no_site += 1;
-            self.sites.first_absent.get_or_insert_with(|| sheet.place());
         } else {
-            self.counts.no_time += 1;
+            for (bound, profile) in binding.inputs.iter().zip(&mut self.profiles) {
+                profile.add_skipped(bound.and_then(|bound| read(bound).ok()).unwrap_or(Value::MISSING));
+            }
+            if site.is_none() {
+                self.counts.no_site += 1;
+                self.sites.first_absent.get_or_insert_with(|| sheet.place());
+            } else {
+                self.counts.no_time += 1;
+            }
         }
         self.spool.push(head, new_time.then_some(self.times.text()), values)
     }

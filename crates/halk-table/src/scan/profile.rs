@@ -2,11 +2,12 @@
 
 use foldhash::HashMap;
 
+use super::counter::Counter;
 use crate::cell::Value;
 use crate::error::Place;
 use crate::feature::{Bounds, Kind};
 use crate::limits;
-use crate::names::{composed, count, key, quoted};
+use crate::names::{composed, count, quoted};
 use crate::read::Sheet;
 use crate::time::is_date;
 
@@ -15,8 +16,6 @@ const SENTINELS: [f64; 16] = [
     -99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0, -32768.0, -32767.0, 999.9,
     9999.0, 9999.9, 99999.0, 65535.0,
 ];
-/// Rows that must count up before a column with an ordinary name is taken for a row counter.
-const COUNTER_ROWS: u64 = 10;
 
 pub(super) struct Profile {
     pub name: String,
@@ -74,7 +73,7 @@ impl Profile {
     pub fn start_file(&mut self, has_column: bool) {
         self.present |= has_column;
         if let Some(counter) = &mut self.counter {
-            counter.last = None;
+            counter.end_file();
         }
     }
 
@@ -90,6 +89,11 @@ impl Profile {
         }
     }
 
+    /// Takes in a cell of a skipped row, which a row counter counts like any other.
+    pub fn add_skipped(&mut self, value: Value) {
+        self.counter.take_if(|counter| value != Value::MISSING && !counter.add(value.number(), None));
+    }
+
     #[inline]
     fn wants_spellings(&self) -> bool {
         self.is_target && self.distinct.len() <= limits::CLASSES
@@ -97,7 +101,7 @@ impl Profile {
 
     fn add_unusual(&mut self, value: Value, site: u32, sheet: &dyn Sheet, column: usize) -> Value {
         let number = value.number();
-        self.counter.take_if(|counter| !counter.follows(number, site as usize));
+        self.counter.take_if(|counter| !counter.add(number, Some(site)));
         if value == Value::MISSING {
             return value;
         }
@@ -146,15 +150,7 @@ impl Profile {
     }
 
     pub fn is_counter(&self) -> bool {
-        let named = ["no", "nr", "n", "id", "index", "idx", "row", "rowid", "record"]
-            .contains(&key(&self.name).as_str());
-        self.counter.is_some()
-            && self.numbers > 0
-            && (named || self.steps() >= COUNTER_ROWS && self.low <= 1.0)
-    }
-
-    fn steps(&self) -> u64 {
-        self.counter.as_ref().map_or(0, |counter| counter.steps)
+        self.counter.as_ref().is_some_and(|counter| counter.counts_rows(&self.name))
     }
 
     /// Why a column of text makes no category, if it does not.
@@ -211,29 +207,5 @@ impl Profile {
                 ));
             }
         }
-    }
-}
-
-/// Watches whether a column counts the rows of each file, or of each site.
-#[derive(Default)]
-struct Counter {
-    last: Option<f64>,
-    last_by_site: Vec<Option<f64>>,
-    steps: u64,
-    broken: bool,
-    broken_by_site: bool,
-}
-
-impl Counter {
-    fn follows(&mut self, number: f64, site: usize) -> bool {
-        if self.last_by_site.len() <= site {
-            self.last_by_site.resize(site + 1, None);
-        }
-        let step = |last: &mut Option<f64>| last.replace(number).map(|last| number == last + 1.0);
-        let (by_file, by_site) = (step(&mut self.last), step(&mut self.last_by_site[site]));
-        self.broken |= by_file == Some(false);
-        self.broken_by_site |= by_site == Some(false);
-        self.steps += u64::from(by_file == Some(true) || by_site == Some(true));
-        number.fract() == 0.0 && number >= 0.0 && !(self.broken && self.broken_by_site)
     }
 }

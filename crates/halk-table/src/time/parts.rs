@@ -97,7 +97,7 @@ impl Parts {
             }
         };
         _ = match text(Clock).or(text(Hour).filter(|hour| hour.len() > 2)) {
-            Some(whole) if whole.len() > 12 && whole.contains(['-', '/']) && is_date(whole) => {
+            Some(whole) if is_whole_time(whole) => {
                 joined.clear();
                 joined.write_str(whole)
             }
@@ -113,6 +113,12 @@ impl Parts {
         };
         joined
     }
+}
+
+/// Whether a column that might hold only the time of day has the date too, or counts from an epoch.
+fn is_whole_time(text: &str) -> bool {
+    let date = text.split(':').next().unwrap_or_default();
+    date.len() > 6 && (is_date(text) || text.parse::<f64>().is_ok())
 }
 
 fn day_of_year(year: &str, day: &str) -> Option<civil::Date> {
