@@ -180,18 +180,22 @@ impl<'a> Batches<'a> {
             }
             let site = table.site_of(&head);
             let learn = head.passes && self.time_tests.iter().all(|test| test.holds(key));
-            self.values.clear();
-            self.values.extend(table.slots.iter().map(|&slot| stored.value(slot)));
-            let label = if learn && schema.is_label(head.label) { head.label } else { Value::MISSING };
-            let parsed = Parsed { key, values: &self.values, label };
-
+            let values = table.slots.iter().map(|&slot| stored.value(slot));
             let memory = &mut self.sites[site as usize];
             *self.clock = self.clock.at(key);
             memory.rows = memory.rows.saturating_add(1);
-            SiteMemory::encode_current(schema, &parsed, &mut batch.features);
+
+            let start = batch.len() * batch.width;
+            if batch.features.len() == start {
+                batch.features.resize(start + 64 * batch.width, 0.0);
+            }
+            let lags = SiteMemory::encode_current(schema, key, values.clone(), &mut batch.features[start..]);
             if lagged {
-                memory.encode_lags(schema, key, *self.clock, &mut batch.features);
-                memory.remember(schema, &parsed, *self.clock);
+                memory.encode_lags(schema, key, *self.clock, lags);
+                self.values.clear();
+                self.values.extend(values);
+                let label = if learn && schema.is_label(head.label) { head.label } else { Value::MISSING };
+                memory.remember(schema, &Parsed { key, values: &self.values, label }, *self.clock);
             }
             batch.sites.push(site);
             batch.rounds.push(key);
@@ -200,6 +204,7 @@ impl<'a> Batches<'a> {
             batch.rows.push(row);
             self.pending = self.order.advance(table)?;
         }
+        batch.features.truncate(batch.len() * batch.width);
         Ok(!batch.is_empty())
     }
 }

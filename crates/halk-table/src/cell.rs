@@ -182,9 +182,16 @@ impl Missing {
         Self(texts.into_iter().map(|text| Value::of_text(text)).collect())
     }
 
-    /// Reads a cell as [`Value::read`] does, and blanks a declared value.
+    /// Blanks a declared value.
     #[inline]
-    pub fn read(&self, cell: Cell<'_>, decimal: Option<Decimal>) -> Result<Value, String> {
-        Value::read(cell, decimal).map(|value| if self.0.contains(&value) { Value::MISSING } else { value })
+    pub fn screen(&self, value: Value) -> Value {
+        if self.0.contains(&value) { Value::MISSING } else { value }
+    }
+
+    #[inline]
+    pub fn screen_all(&self, values: &mut [Value]) {
+        if !self.0.is_empty() {
+            values.iter_mut().for_each(|value| *value = self.screen(*value));
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use crate::cell::Value;
-use crate::feature::Input;
+use crate::feature::{Input, put};
 use crate::schema::Schema;
 
 /// What earlier rows leave for later ones: each site's row count, and the values that `--lags` needs.
@@ -98,28 +98,31 @@ fn known(history: &VecDeque<Past>, key: i64, clock: Clock) -> usize {
 }
 
 impl SiteMemory {
-    /// Appends the features that come from the row alone.
+    /// Writes the features that come from the row alone, and gives the rest of `out`, for its lags.
     #[inline]
-    pub fn encode_current(schema: &Schema, row: &Parsed<'_>, out: &mut Vec<f64>) {
-        for (input, &value) in schema.inputs.iter().zip(row.values) {
+    pub fn encode_current<'a>(
+        schema: &Schema,
+        key: i64,
+        values: impl Iterator<Item = Value>,
+        mut out: &'a mut [f64],
+    ) -> &'a mut [f64] {
+        for (input, value) in schema.inputs.iter().zip(values) {
             if input.current {
-                input.kind.encode(value, out);
+                out = input.kind.encode(value, out);
             }
         }
-        for cycle in &schema.calendar {
-            out.extend(cycle.encode(row.key));
-        }
+        schema.calendar.iter().fold(out, |out, cycle| put(cycle.encode(key), out))
     }
 
-    /// Appends the features that come from earlier rows.
-    pub fn encode_lags(&self, schema: &Schema, key: i64, clock: Clock, out: &mut Vec<f64>) {
+    /// Writes the features that come from earlier rows.
+    pub fn encode_lags(&self, schema: &Schema, key: i64, clock: Clock, mut out: &mut [f64]) {
         let none = VecDeque::new();
         for (index, (_, input)) in schema.lagged().enumerate() {
             let history = self.histories.get(index).unwrap_or(&none);
             let known = known(history, key, clock);
             for &lag in &input.lags {
                 let past = known.checked_sub(lag).and_then(|index| history.get(index));
-                input.kind.encode(past.map_or(Value::MISSING, |past| past.value), out);
+                out = input.kind.encode(past.map_or(Value::MISSING, |past| past.value), out);
             }
         }
     }

@@ -52,17 +52,28 @@ impl Kind {
         }
     }
 
+    /// Writes a value's numbers at the start of `out`, and gives the rest of it.
     #[inline]
-    pub fn encode(self, value: Value, out: &mut Vec<f64>) {
+    pub fn encode(self, value: Value, out: &mut [f64]) -> &mut [f64] {
         match self {
-            Self::Number => out.push(value.number()),
-            Self::Cyclic(period) => out.extend(match value.compass_point() {
-                Some(point) => COMPASS[point],
-                None => on_circle(value.number().rem_euclid(period) / period),
-            }),
-            Self::Category => out.extend(category_code(value)),
+            Self::Number => put([value.number()], out),
+            Self::Cyclic(period) => put(angle_code(value, period), out),
+            Self::Category => put(category_code(value), out),
         }
     }
+}
+
+#[inline]
+pub(crate) fn put<const N: usize>(numbers: [f64; N], out: &mut [f64]) -> &mut [f64] {
+    let (start, rest) = out.split_at_mut(N);
+    start.copy_from_slice(&numbers);
+    rest
+}
+
+fn angle_code(value: Value, period: f64) -> [f64; 2] {
+    value
+        .compass_point()
+        .map_or_else(|| on_circle(value.number().rem_euclid(period) / period), |point| COMPASS[point])
 }
 
 static COMPASS: LazyLock<[[f64; 2]; 16]> =

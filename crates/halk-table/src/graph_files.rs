@@ -7,7 +7,7 @@ use crate::error::{Place, Result};
 use crate::limits;
 use crate::names::{find_any, no_such_column, quoted, site_name};
 use crate::options::TableOptions;
-use crate::read::{Expected, Sheet, Source};
+use crate::read::{Expected, Sheet, SheetRow, Source, for_each_row};
 
 const SITE: &[&str] = &["site", "station", "name", "id"];
 const LATITUDE: &[&str] = &["lat", "latitude"];
@@ -85,32 +85,31 @@ pub fn read_sites(source: &Source, options: &TableOptions) -> Result<Coordinates
         return Err(sheet.whole().error(message));
     };
     let mut sites: HashMap<String, SitePosition> = HashMap::default();
-    while sheet.advance()? {
+    for_each_row(&mut *sheet, |row| {
         let coordinate = |axis: usize| {
             let expected = match geometry {
                 Geometry::Sphere => ["a latitude in degrees, from -90 to 90", "a longitude in degrees"][axis],
                 Geometry::Plane => "a coordinate",
             };
-            let found =
-                number(&*sheet, axes[axis], options, expected, |number| geometry.allows(axis, number))?;
+            let found = number(row, axes[axis], options, expected, |number| geometry.allows(axis, number))?;
             found.ok_or_else(|| {
-                sheet.place_of(axes[axis]).error(format!("the cell is empty, and needs {expected}"))
+                row.place_of(axes[axis]).error(format!("the cell is empty, and needs {expected}"))
             })
         };
-        let (site, position) = (name(&*sheet, site)?, [coordinate(0)?, coordinate(1)?]);
-        let first =
-            sites.entry(site.clone()).or_insert(SitePosition { site, position, place: sheet.place() });
+        let (site, position) = (name(row, site)?, [coordinate(0)?, coordinate(1)?]);
+        let first = sites.entry(site.clone()).or_insert(SitePosition { site, position, place: row.place() });
         if first.position != position {
-            return Err(sheet.place().error(format!(
+            return Err(row.place().error(format!(
                 "{} has another position at {}",
                 quoted(&first.site),
                 first.place
             )));
         }
         if sites.len() > limits::SITES {
-            return Err(sheet.place().error(format!("there are more than {} sites", limits::SITES)));
+            return Err(row.place().error(format!("there are more than {} sites", limits::SITES)));
         }
-    }
+        Ok(())
+    })?;
     if sites.is_empty() {
         return Err(sheet.whole().error("it lists no sites"));
     }
@@ -127,20 +126,21 @@ pub fn read_edges(source: &Source, options: &TableOptions) -> Result<Vec<Edge>> 
     let purpose = "an edges file has from,to and perhaps tolerance";
     let (from, to) = (column(&*sheet, FROM, purpose)?, column(&*sheet, TO, purpose)?);
     let mut edges = Vec::new();
-    while sheet.advance()? {
-        let (from, to) = (name(&*sheet, from)?, name(&*sheet, to)?);
+    for_each_row(&mut *sheet, |row| {
+        let (from, to) = (name(row, from)?, name(row, to)?);
         if from == to {
-            return Err(sheet.place().error(format!("{} is linked to itself", quoted(&from))));
+            return Err(row.place().error(format!("{} is linked to itself", quoted(&from))));
         }
-        let tolerance = match tolerance_column(&*sheet)? {
+        let tolerance = match tolerance_column(row.sheet)? {
             Some(column) => {
                 let allowed = |number: f64| number.is_finite() && number >= 0.0;
-                number(&*sheet, column, options, "a tolerance of 0 or more", allowed)?
+                number(row, column, options, "a tolerance of 0 or more", allowed)?
             }
             None => None,
         };
-        edges.push(Edge { from, to, tolerance, place: sheet.place() });
-    }
+        edges.push(Edge { from, to, tolerance, place: row.place() });
+        Ok(())
+    })?;
     Ok(edges)
 }
 
@@ -174,23 +174,23 @@ fn column(sheet: &dyn Sheet, spellings: &[&str], purpose: &str) -> Result<usize>
         .ok_or_else(|| sheet.whole().error(no_such_column(spellings[0], purpose, sheet.columns())))
 }
 
-fn name(sheet: &dyn Sheet, column: usize) -> Result<String> {
-    match site_name(&sheet.cell(column).to_text()) {
-        name if name.is_empty() => Err(sheet.place_of(column).error("the site's name is missing")),
+fn name(row: SheetRow<'_>, column: usize) -> Result<String> {
+    match site_name(&row.cell(column).to_text()) {
+        name if name.is_empty() => Err(row.place_of(column).error("the site's name is missing")),
         name => Ok(name.into_owned()),
     }
 }
 
 fn number(
-    sheet: &dyn Sheet,
+    row: SheetRow<'_>,
     column: usize,
     options: &TableOptions,
     expected: &str,
     allowed: impl Fn(f64) -> bool,
 ) -> Result<Option<f64>> {
-    let cell = sheet.cell(column);
-    let fault = |message| sheet.place_of(column).error(message);
-    match Value::read(cell, options.decimal.or(sheet.decimal(column))).map_err(fault)? {
+    let cell = row.cell(column);
+    let fault = |message| row.place_of(column).error(message);
+    match Value::read(cell, options.decimal.or(row.sheet.decimal(column))).map_err(fault)? {
         Value::MISSING => Ok(None),
         value if allowed(value.number()) => Ok(Some(value.number())),
         _ => Err(fault(format!("{} is not {expected}", quoted(&cell.to_text())))),

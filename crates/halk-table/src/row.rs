@@ -74,7 +74,7 @@ impl Row {
             time,
             spare: String::new(),
             key: 0,
-            features: Vec::new(),
+            features: vec![f64::NAN; schema.width()],
         }
     }
 
@@ -131,7 +131,9 @@ impl Row {
     }
 
     fn read(&self, name: &str, cell: Cell<'_>) -> Result<Value> {
-        self.missing.read(cell, self.decimal).map_err(|message| fault(name, message))
+        Value::read(cell, self.decimal)
+            .map(|value| self.missing.screen(value))
+            .map_err(|message| fault(name, message))
     }
 
     /// Sets the site, whatever its column is called.
@@ -245,10 +247,9 @@ impl Encoder {
             None if matches!(row.schema.time, TimeSource::Columns(_)) => i64::MAX,
             None => site.rows,
         };
-        row.features.clear();
-        let parsed = Parsed { key: row.key, values: &row.values, label: Value::MISSING };
-        SiteMemory::encode_current(&row.schema, &parsed, &mut row.features);
-        site.encode_lags(&row.schema, row.key, self.clock.at(row.key), &mut row.features);
+        let lags =
+            SiteMemory::encode_current(&row.schema, row.key, row.values.iter().copied(), &mut row.features);
+        site.encode_lags(&row.schema, row.key, self.clock.at(row.key), lags);
         Ok(())
     }
 

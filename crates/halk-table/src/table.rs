@@ -185,13 +185,13 @@ impl InputRows<'_> {
         if self.cursor.index == 0 {
             self.time_at = 0;
         }
-        let stored = self.cursor.current();
-        if let Some(length) = stored.new_time() {
+        let head = self.cursor.current().head();
+        if let Some(length) = head.new_time.map(usize::from) {
             let text = String::from_utf8_lossy(&self.cursor.chunk.times[self.time_at..][..length]);
             text.as_ref().clone_into(&mut self.time);
             self.time_at += length;
         }
-        let head = stored.head();
+
         let observed = match table.label(head.label) {
             label if label.is_nan() => Cell::Missing,
             label if table.schema.task == Task::Classify => Cell::Text(&table.classes[label as usize]),

@@ -1,9 +1,11 @@
 //! CSV, TSV and their kin.
 
+use super::block::{BLOCK_BYTES, Block};
 use super::layout::Layout;
+use super::memo::Memo;
 use super::record::Record;
 use super::text::{Text, line_ends};
-use super::{Expected, Remarks, Sheet};
+use super::{Bound, Expected, Remarks, Sheet};
 use crate::cell::{Cell, Value, trim};
 use crate::error::{Place, Result};
 use crate::limits;
@@ -15,7 +17,9 @@ pub(super) struct Delimited {
     text: Text,
     layout: Layout,
     record: Record,
-    /// The line on which the current row starts.
+    block: Block,
+    memo: Memo,
+    /// The line on which the record starts.
     line: u64,
     /// The fewest cells that a row may have.
     needed: usize,
@@ -50,9 +54,12 @@ impl Delimited {
         let named = layout.columns.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         Ok(Self {
             line: text.line,
+            memo: Memo::new(text.window.len()),
             text,
             layout,
             record: Record::default(),
+            block: Block::default(),
+
             needed: if expected.typed_by_hand { 1 } else { named },
             harmless: Passed::default(),
             doubtful: Passed::default(),
@@ -60,12 +67,11 @@ impl Delimited {
     }
 
     /// Splits the next record, whatever it holds.
-    #[inline]
     fn next_record(&mut self) -> Result<bool> {
         let text = &mut self.text;
         loop {
             self.line = text.line;
-            if let Some(extent) = self.record.split(&text.window, text.position, self.layout.delimiter) {
+            if let Some(extent) = self.record.split(text.rest(), self.layout.delimiter) {
                 text.position += extent.bytes;
                 text.line += extent.lines;
                 return Ok(true);
@@ -78,30 +84,24 @@ impl Delimited {
         }
     }
 
-    fn cells(&self) -> impl Iterator<Item = &str> {
-        self.record.cells(&self.text.window)
-    }
-
     fn is_last(&self) -> bool {
         let blank = |c: char| c.is_whitespace() || c == char::from(self.layout.delimiter);
         self.text.ended && self.text.rest().chars().all(blank)
     }
 
     /// Whether the record is a header again, as where files were joined, or a row of totals at the end.
-    #[inline]
     fn is_header_or_total(&self, first: &str) -> bool {
-        first == self.layout.columns[0] && self.cells().eq(&self.layout.columns)
+        first == self.layout.columns[0] && self.record.cells().eq(&self.layout.columns)
             || self.is_last() && ["total", "totals", "grandtotal", "sum"].contains(&key(first).as_str())
     }
 
     /// Fails on a record that looks like a row, but whose cells may have slipped into other columns.
-    #[inline]
     fn judge(&self, first: &str) -> Result<Verdict> {
         let (cells, columns) = (self.record.len(), self.layout.columns.len());
         if self.is_header_or_total(first) || cells != columns && first.starts_with(['#', '`']) {
             return Ok(Verdict::Harmless);
         }
-        if cells == columns || cells >= self.needed && self.cells().skip(columns).all(str::is_empty) {
+        if cells == columns || cells >= self.needed && self.record.cells().skip(columns).all(str::is_empty) {
             return Ok(Verdict::Row);
         }
         if cells == 1 && Value::of_text(first).is_word() && !is_date(first) {
@@ -114,7 +114,43 @@ impl Delimited {
         }
         let help = if cells > columns { "; a cell that holds the delimiter needs quotes" } else { "" };
         let cells = count(cells as u64, "cell");
-        Err(self.place().error(format!("the row has {cells}, but the header has {columns}{help}")))
+        Err(self
+            .text
+            .place(self.line)
+            .error(format!("the row has {cells}, but the header has {columns}{help}")))
+    }
+
+    /// Fills the block from lines that need no judging, if the next ones are such.
+    fn take_plain_lines(&mut self) {
+        let Self { text, layout, block, .. } = self;
+        if text.ended || layout.delimiter == b' ' {
+            return;
+        }
+        let is_usual = |first: &str| !["", layout.columns[0].as_str()].contains(&trim(first));
+        text.position =
+            block.take_plain_lines(&text.window, (text.position, text.line), layout.delimiter, is_usual);
+        text.line += block.lines.len() as u64;
+    }
+
+    /// Fills the block record by record.
+    fn copy_rows(&mut self) -> Result<()> {
+        while !self.block.is_full() && self.next_record()? {
+            if self.record.cells().all(str::is_empty) {
+                continue;
+            }
+            let first = self.record.cells().next().unwrap_or_default();
+            let passed = match self.judge(first)? {
+                Verdict::Row => {
+                    self.block.copy_row(self.line, self.record.cells());
+                    continue;
+                }
+                Verdict::Harmless => &mut self.harmless,
+                Verdict::Doubtful => &mut self.doubtful,
+            };
+            passed.0 += 1;
+            passed.1.get_or_insert_with(|| (self.line, quoted(first)));
+        }
+        Ok(())
     }
 }
 
@@ -123,30 +159,36 @@ impl Sheet for Delimited {
         &self.layout.columns
     }
 
-    fn advance(&mut self) -> Result<bool> {
-        while self.next_record()? {
-            let first = trim(self.record.cell(&self.text.window, 0));
-            if first.is_empty() && self.cells().all(str::is_empty) {
-                continue;
-            }
-            let passed = match self.judge(first)? {
-                Verdict::Row => return Ok(true),
-                Verdict::Harmless => &mut self.harmless,
-                Verdict::Doubtful => &mut self.doubtful,
-            };
-            passed.0 += 1;
-            passed.1.get_or_insert_with(|| (self.line, quoted(first)));
+    fn next_block(&mut self) -> Result<usize> {
+        self.block.clear(self.layout.columns.len());
+        if self.text.rest().len() < BLOCK_BYTES {
+            self.text.extend()?;
         }
-        Ok(false)
+        self.take_plain_lines();
+        if self.block.lines.is_empty() {
+            self.copy_rows()?;
+        }
+        Ok(self.block.lines.len())
     }
 
-    #[inline]
-    fn cell(&self, column: usize) -> Cell<'_> {
-        Cell::Text(self.record.cell(&self.text.window, column))
+    fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        Cell::Text(&self.block.text(&self.text.window)[self.block.span(row, column)])
     }
 
-    fn place(&self) -> Place {
-        self.text.place(self.line)
+    fn whole(&self) -> Place {
+        self.text.whole()
+    }
+
+    fn place(&self, row: usize) -> Place {
+        self.text.place(self.block.lines[row])
+    }
+
+    fn values(&mut self, bound: Bound, values: &mut [Value]) -> Result<(), (usize, String)> {
+        let text = self.block.text(&self.text.window);
+        for (row, (value, cell)) in values.iter_mut().zip(self.block.spans(bound.column)).enumerate() {
+            *value = self.memo.read(text, cell, bound.decimal).map_err(|fault| (row, fault))?;
+        }
+        Ok(())
     }
 
     fn decimal(&self, column: usize) -> Option<Decimal> {

@@ -1,6 +1,8 @@
 //! A table that is already in memory.
 
-use super::Sheet;
+use std::ops::Range;
+
+use super::{BLOCK_CELLS, Sheet};
 use crate::cell::{Cell, trim};
 use crate::error::{Place, Result};
 use crate::names::count;
@@ -81,13 +83,12 @@ impl Frame {
 
 pub(super) struct FrameSheet<'a> {
     frame: &'a Frame,
-    /// Rows visited, the current one included.
-    visited: usize,
+    block: Range<usize>,
 }
 
 impl<'a> FrameSheet<'a> {
     pub fn new(frame: &'a Frame) -> Self {
-        Self { frame, visited: 0 }
+        Self { frame, block: 0..0 }
     }
 }
 
@@ -96,16 +97,22 @@ impl Sheet for FrameSheet<'_> {
         &self.frame.names
     }
 
-    fn advance(&mut self) -> Result<bool> {
-        self.visited += 1;
-        Ok(self.visited <= self.frame.rows())
+    fn next_block(&mut self) -> Result<usize> {
+        let rows = BLOCK_CELLS.div_ceil(self.frame.columns.len().max(1));
+        self.block = self.block.end..self.frame.rows().min(self.block.end + rows);
+        Ok(self.block.len())
     }
 
-    fn cell(&self, column: usize) -> Cell<'_> {
-        self.frame.columns[column].cell(self.visited - 1)
+    #[inline]
+    fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        self.frame.columns[column].cell(self.block.start + row)
     }
 
-    fn place(&self) -> Place {
-        Place { row: Some(self.visited as u64), ..Place::whole(NAME) }
+    fn whole(&self) -> Place {
+        Place::whole(NAME)
+    }
+
+    fn place(&self, row: usize) -> Place {
+        Place { row: Some((self.block.start + row + 1) as u64), ..self.whole() }
     }
 }

@@ -49,7 +49,7 @@ impl JsonLines {
                 self.cells.fill(Json::Null);
                 object
                     .and_then(|object| self.store("", object))
-                    .map_err(|message| self.place().error(message))?;
+                    .map_err(|message| self.place(0).error(message))?;
                 return Ok(true);
             }
         }
@@ -97,20 +97,25 @@ impl Sheet for JsonLines {
         &self.columns
     }
 
-    fn advance(&mut self) -> Result<bool> {
+    /// Each row is a block, since any row may bring a new column.
+    fn next_block(&mut self) -> Result<usize> {
         while !self.next_in_window()? {
             if !self.text.extend()? {
-                return Ok(false);
+                return Ok(0);
             }
         }
-        Ok(true)
+        Ok(1)
     }
 
-    fn cell(&self, column: usize) -> Cell<'_> {
+    fn cell(&self, _row: usize, column: usize) -> Cell<'_> {
         Cell::from(&self.cells[column])
     }
 
-    fn place(&self) -> Place {
+    fn whole(&self) -> Place {
+        self.text.whole()
+    }
+
+    fn place(&self, _row: usize) -> Place {
         self.text.place(self.line)
     }
 }

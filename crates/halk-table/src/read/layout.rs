@@ -89,7 +89,8 @@ fn split(text: &str, delimiter: u8) -> Vec<Line> {
         let comment = text[start..].starts_with('#');
         let line_end = text[start..].find(['\n', '\r']).map_or(text.len(), |end| start + end + 1);
         // A quote in a comment or a title need not be closed.
-        let Some(extent) = record.split(if comment { &text[..line_end] } else { text }, start, delimiter)
+        let Some(extent) =
+            record.split(if comment { &text[start..line_end] } else { &text[start..] }, delimiter)
         else {
             start = line_end;
             counted += 1;
@@ -97,7 +98,7 @@ fn split(text: &str, delimiter: u8) -> Vec<Line> {
         };
         let mut end = start + extent.bytes;
         end += usize::from(text[..end].ends_with('\r') && text[end..].starts_with('\n'));
-        let line = Line { cells: record.cells(text).map(str::to_owned).collect(), start, end, comment };
+        let line = Line { cells: record.cells().map(str::to_owned).collect(), start, end, comment };
         if line.filled() > 0 {
             counted += usize::from(!comment);
             lines.push(line);

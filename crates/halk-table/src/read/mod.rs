@@ -1,12 +1,15 @@
 //! Every kind of input, opened as a [`Sheet`] of cells.
 
+mod block;
 mod delimited;
 mod frame;
 mod json_lines;
 mod layout;
+mod memo;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod record;
+mod sheet;
 mod text;
 mod unpack;
 
@@ -17,11 +20,12 @@ use std::sync::Arc;
 
 pub use frame::{Column, Frame};
 pub use json_lines::parse_json_object;
+use sheet::BLOCK_CELLS;
+pub(crate) use sheet::{Bound, Expected, Remarks, Sheet, SheetRow, for_each_row};
 
-use crate::cell::Cell;
 use crate::error::{Place, Result};
 use crate::limits;
-use crate::options::{Decimal, TableOptions};
+use crate::options::TableOptions;
 
 /// Where a table comes from. A file's format is told from its content, never from its name.
 #[derive(Clone, Debug)]
@@ -136,53 +140,5 @@ fn check_columns(columns: usize) -> Result<(), String> {
         Ok(())
     } else {
         Err(format!("it has more than {} columns", limits::COLUMNS))
-    }
-}
-
-/// What the reader is told about a table, to find its way in a text file.
-pub(crate) struct Expected<'a> {
-    /// Names that the header is likely to have.
-    pub columns: Vec<&'a str>,
-    /// Those of them that hold sites' names, where a word above numbers is no unit.
-    pub site_columns: Vec<&'a str>,
-    /// Whether a row may leave out its last cells. Such a file has no unfinished rows to pass over.
-    pub typed_by_hand: bool,
-}
-
-/// Sentences for the summary.
-#[derive(Default)]
-pub(crate) struct Remarks {
-    pub notes: Vec<String>,
-    pub warnings: Vec<String>,
-}
-
-/// A table being read, row by row.
-pub(crate) trait Sheet {
-    /// The column names, trimmed. More may be appended as rows are read.
-    fn columns(&self) -> &[String];
-
-    /// Moves to the next row, if there is one.
-    fn advance(&mut self) -> Result<bool>;
-
-    /// A cell of the current row.
-    fn cell(&self, column: usize) -> Cell<'_>;
-
-    /// Where the current row is.
-    fn place(&self) -> Place;
-
-    /// The decimal mark that a column's numbers show.
-    fn decimal(&self, _column: usize) -> Option<Decimal> {
-        None
-    }
-
-    /// Says what was guessed or passed over.
-    fn remark(&self, _remarks: &mut Remarks) {}
-
-    fn whole(&self) -> Place {
-        Place::whole(&self.place().source)
-    }
-
-    fn place_of(&self, column: usize) -> Place {
-        self.place().in_column(&self.columns()[column])
     }
 }

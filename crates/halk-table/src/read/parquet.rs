@@ -1,4 +1,4 @@
-//! Parquet, decoded a few thousand rows at a time.
+//! Parquet, decoded a block of rows at a time.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -12,19 +12,17 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescPtr;
 
 use super::text::unreadable;
-use super::{Column, Remarks, Sheet, unpack};
+use super::{BLOCK_CELLS, Column, Remarks, Sheet, unpack};
 use crate::cell::{Cell, trim};
-use crate::error::{Error, Place, Result};
+use crate::error::{Place, Result};
 use crate::names::list;
+use crate::spool::cannot_write;
 
-/// Cells decoded at a time.
-const BATCH_CELLS: usize = 1 << 16;
 const DAY: i64 = 86_400_000_000;
 const NO_INTEGER: i64 = i64::MIN;
 
 /// A copy of a stream in a temporary file, since Parquet is read from its end.
 pub(super) fn seekable(name: &str, mut bytes: Box<dyn Read>) -> Result<File> {
-    let cannot_write = |cause| Error::Io { action: "write a temporary file (see TMPDIR)", cause };
     let (mut file, mut block) = (tempfile::tempfile().map_err(cannot_write)?, vec![0; 1 << 16]);
     loop {
         match bytes.read(&mut block).map_err(|cause| unreadable(name, &cause))? {
@@ -56,8 +54,7 @@ pub(super) fn open(name: &str, file: File) -> Result<Box<dyn Sheet>> {
         readers: Vec::new(),
         batch: Vec::new(),
         batch_rows: 0,
-        index: 0,
-        row: 0,
+        rows_before: 0,
     }))
 }
 
@@ -82,24 +79,22 @@ struct Parquet {
     readers: Vec<ColumnReader>,
     batch: Vec<Column>,
     batch_rows: usize,
-    /// The current row's position in the batch, and its number in the file.
-    index: usize,
-    row: u64,
+    rows_before: u64,
 }
 
 impl Parquet {
-    fn next_batch(&mut self) -> Result<bool, ParquetError> {
+    fn next_batch(&mut self) -> Result<usize, ParquetError> {
         loop {
-            let rows = (BATCH_CELLS / self.leaves.len().max(1)).max(1);
+            let rows = (BLOCK_CELLS / self.leaves.len().max(1)).max(64);
             let readers = self.readers.iter_mut().zip(&self.leaves);
             self.batch =
                 readers.map(|(reader, (_, leaf))| decode(reader, leaf, rows)).collect::<Result<_, _>>()?;
-            (self.index, self.batch_rows) = (0, self.batch.first().map_or(0, Column::len));
+            self.batch_rows = self.batch.first().map_or(0, Column::len);
             if self.batch.iter().any(|column| column.len() != self.batch_rows) {
                 return Err(damaged());
             }
             if self.batch_rows > 0 || self.groups_started == self.file.num_row_groups() {
-                return Ok(self.batch_rows > 0);
+                return Ok(self.batch_rows);
             }
             let group = self.file.get_row_group(self.groups_started)?;
             let readers = self.leaves.iter().map(|(position, _)| group.get_column_reader(*position));
@@ -224,18 +219,22 @@ impl Sheet for Parquet {
         &self.names
     }
 
-    fn advance(&mut self) -> Result<bool> {
-        self.index += 1;
-        self.row += 1;
-        Ok(self.index < self.batch_rows || guarded(&self.name.clone(), || self.next_batch())?)
+    fn next_block(&mut self) -> Result<usize> {
+        self.rows_before += self.batch_rows as u64;
+        guarded(&self.name.clone(), || self.next_batch())
     }
 
-    fn cell(&self, column: usize) -> Cell<'_> {
-        self.batch[column].cell(self.index)
+    #[inline]
+    fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        self.batch[column].cell(row)
     }
 
-    fn place(&self) -> Place {
-        Place { row: Some(self.row), ..Place::whole(&self.name) }
+    fn whole(&self) -> Place {
+        Place::whole(&self.name)
+    }
+
+    fn place(&self, row: usize) -> Place {
+        Place { row: Some(self.rows_before + row as u64 + 1), ..self.whole() }
     }
 
     fn remark(&self, remarks: &mut Remarks) {

@@ -3,13 +3,13 @@
 use foldhash::HashMap;
 
 use super::profile::Profile;
-use super::{Bound, Purpose, Scan};
+use super::{Purpose, Scan};
 use crate::cell::Value;
 use crate::condition::Test;
 use crate::error::Result;
 use crate::graph_files::Geometry;
 use crate::names::{find, key, no_such_column, quoted};
-use crate::read::Sheet;
+use crate::read::{Bound, Sheet};
 use crate::schema::{SINGLE_SITE, SiteSource, TimeSource};
 use crate::time::Parts;
 

@@ -1,6 +1,7 @@
 //! The first pass: parse every row once, and gather what is needed to settle the schema.
 
 mod binding;
+mod block;
 mod counter;
 mod positions;
 mod profile;
@@ -8,21 +9,21 @@ mod settle;
 mod sites;
 mod times;
 
-use binding::Binding;
+use block::Block;
 use positions::Positions;
 use profile::Profile;
 use sites::Sites;
 use times::Times;
 
-use crate::cell::{Missing, Value};
+use crate::cell::Missing;
 use crate::error::{Error, Result};
 use crate::feature::Kind;
 use crate::names::{find, quoted};
-use crate::options::{Decimal, TableOptions, Task};
+use crate::options::{TableOptions, Task};
 use crate::read::{Expected, Remarks, Sheet, Source};
 use crate::rules::Rules;
 use crate::schema::{Schema, listed_features, target_name};
-use crate::spool::{Head, MEMORY_BYTES, Spool};
+use crate::spool::{MEMORY_BYTES, Spool};
 use crate::table::{RowCounts, Table};
 use crate::time::TimeFormat;
 
@@ -91,7 +92,7 @@ pub(crate) fn scan(sources: &[Source], options: &TableOptions, purpose: Purpose<
         scan.read(&mut *sheet, index)?;
         sheet.remark(&mut scan.remarks);
     }
-    scan.spool.close_chunk()?;
+    scan.spool.finish()?;
     scan.settle(sources)
 }
 
@@ -125,84 +126,19 @@ impl Scan<'_> {
 
     fn read(&mut self, sheet: &mut dyn Sheet, source: usize) -> Result<()> {
         let mut binding = self.bind(sheet, source)?;
-        self.timed = !binding.time.is_empty();
-        let (mut values, mut spare) = (Vec::new(), String::new());
-        while sheet.advance()? {
+        let mut block = Block::default();
+        while let rows @ 1.. = sheet.next_block()? {
             if sheet.columns().len() != binding.columns {
                 binding = self.bind(sheet, source)?;
             }
-            self.read_row(sheet, &mut binding, &mut values, &mut spare)?;
+            self.read_block(sheet, rows, &mut binding, &mut block)?;
         }
-        let absent = self.profiles.iter_mut().enumerate().filter(|(slot, _)| binding.inputs[*slot].is_none());
-        absent.for_each(|(_, profile)| _ = profile.absent_from.get_or_insert_with(|| sheet.whole()));
+        self.timed = !binding.time.is_empty();
+        for (profile, _) in self.profiles.iter_mut().zip(&binding.inputs).filter(|(_, bound)| bound.is_none())
+        {
+            profile.absent_from.get_or_insert_with(|| sheet.whole());
+        }
         Ok(())
-    }
-
-    #[inline]
-    fn read_row(
-        &mut self,
-        sheet: &dyn Sheet,
-        binding: &mut Binding,
-        values: &mut Vec<u64>,
-        spare: &mut String,
-    ) -> Result<()> {
-        self.counts.read += 1;
-        let spelling = match binding.site {
-            binding::Site::Column(column) => {
-                let text = sheet.cell(column).text(spare);
-                self.sites.spelling(text).map_err(|message| sheet.place_of(column).error(message))?
-            }
-            binding::Site::Fixed(spelling) => spelling,
-        };
-        let site = self.sites.site_of(spelling);
-        let new_time = self.times.read(sheet, &binding.time, &mut binding.parts, spare);
-        let keys = match site {
-            Some(site) if binding.time.is_empty() => Some([self.sites.rows(site) as i64; 2]),
-            Some(_) => self.times.accept(sheet, &binding.time),
-            None => None,
-        };
-
-        let missing = &self.missing;
-        let read = |bound: Bound| {
-            let cell = sheet.cell(bound.column);
-            missing.read(cell, bound.decimal).map_err(|message| sheet.place_of(bound.column).error(message))
-        };
-        let label = binding.target.map_or(Ok(Value::MISSING), read)?;
-        let mut head = Head { spelling, kept: false, passes: true, keys: [0; 2], label };
-        values.clear();
-        values.resize(self.profiles.len(), Value::MISSING.0);
-        if let (Some(site), Some(keys)) = (site, keys) {
-            (head.kept, head.keys) = (true, keys);
-            self.times.follow(keys);
-            self.sites.count(site, keys);
-            if let Some(bound) = binding.target {
-                self.target.add(label, site, sheet, bound.column);
-            }
-            for ((bound, profile), stored) in binding.inputs.iter().zip(&mut self.profiles).zip(&mut *values)
-            {
-                if let Some(bound) = *bound {
-                    *stored = profile.add(read(bound)?, site, sheet, bound.column).0;
-                }
-            }
-            for (bound, test) in &binding.tests {
-                head.passes &= test.holds(read(*bound)?);
-            }
-            self.passing += u64::from(head.passes);
-            if let Some([first, second]) = binding.position {
-                self.positions.add(site, [read(first)?.number(), read(second)?.number()], sheet);
-            }
-        } else {
-            for (bound, profile) in binding.inputs.iter().zip(&mut self.profiles) {
-                profile.add_skipped(bound.and_then(|bound| read(bound).ok()).unwrap_or(Value::MISSING));
-            }
-            if site.is_none() {
-                self.counts.no_site += 1;
-                self.sites.first_absent.get_or_insert_with(|| sheet.place());
-            } else {
-                self.counts.no_time += 1;
-            }
-        }
-        self.spool.push(head, new_time.then_some(self.times.text()), values)
     }
 
     /// The error for a column that two columns of the header could be.
@@ -212,11 +148,4 @@ impl Scan<'_> {
             quoted(name)
         ))
     }
-}
-
-/// A column of the sheet being read.
-#[derive(Clone, Copy, Debug)]
-struct Bound {
-    column: usize,
-    decimal: Option<Decimal>,
 }

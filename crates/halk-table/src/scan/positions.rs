@@ -3,7 +3,7 @@
 use super::sites::SortedSites;
 use crate::error::Place;
 use crate::graph_files::{Coordinates, Geometry, SitePosition};
-use crate::read::Sheet;
+use crate::read::SheetRow;
 
 #[derive(Default)]
 pub(super) struct Positions {
@@ -25,7 +25,7 @@ impl Positions {
         *self.geometry.get_or_insert(geometry) == geometry
     }
 
-    pub fn add(&mut self, site: u32, position: [f64; 2], sheet: &dyn Sheet) {
+    pub fn add(&mut self, site: u32, position: [f64; 2], row: SheetRow<'_>) {
         if !self.geometry.is_some_and(|geometry| (0..2).all(|axis| geometry.allows(axis, position[axis]))) {
             return;
         }
@@ -36,7 +36,7 @@ impl Positions {
         match &self.first[site] {
             Some((first, _)) if *first == position => self.stayed = true,
             Some(_) => self.moved = true,
-            None => self.first[site] = Some((position, sheet.place())),
+            None => self.first[site] = Some((position, row.place())),
         }
     }
 

@@ -8,7 +8,7 @@ use crate::error::Place;
 use crate::feature::{Bounds, Kind};
 use crate::limits;
 use crate::names::{composed, count, quoted};
-use crate::read::Sheet;
+use crate::read::{Sheet, SheetRow};
 use crate::time::is_date;
 
 /// Values that loggers and archives write for "not measured".
@@ -53,6 +53,7 @@ impl Profile {
             words: 0,
             low: f64::INFINITY,
             high: f64::NEG_INFINITY,
+
             sentinels: [0; SENTINELS.len()],
             first_word: None,
             distinct: HashMap::default(),
@@ -77,21 +78,34 @@ impl Profile {
         }
     }
 
-    /// Takes in one cell's value, and gives the value to store.
-    #[inline]
-    pub fn add(&mut self, value: Value, site: u32, sheet: &dyn Sheet, column: usize) -> Value {
-        let number = f64::from_bits(value.0);
-        if number >= self.low && number <= self.high && self.counter.is_none() && !self.wants_spellings() {
-            self.numbers += 1;
-            value
-        } else {
-            self.add_unusual(value, site, sheet, column)
+    /// Takes in a column of a block, and blanks what is out of bounds. `sites` has `None` for a skipped row.
+    pub fn add(&mut self, values: &mut [Value], sites: &[Option<u32>], sheet: &dyn Sheet, column: usize) {
+        let (mut usual, mut numbers) = (self.usual_range(), 0);
+        for (row, (value, site)) in values.iter_mut().zip(sites).enumerate() {
+            let number = f64::from_bits(value.0);
+            match *site {
+                Some(_) if number >= usual.0 && number <= usual.1 => numbers += 1,
+                Some(_) if value.is_word() && self.words > 0 && self.distinct.contains_key(value) => {
+                    self.words += 1
+                }
+                Some(site) => {
+                    *value = self.add_unusual(*value, site, SheetRow { sheet, row }, column);
+                    usual = self.usual_range();
+                }
+                // A row counter counts a skipped row like any other.
+                None => _ = self.counter.take_if(|counter| !number.is_nan() && !counter.add(number, None)),
+            }
         }
+        self.numbers += numbers;
     }
 
-    /// Takes in a cell of a skipped row, which a row counter counts like any other.
-    pub fn add_skipped(&mut self, value: Value) {
-        self.counter.take_if(|counter| value != Value::MISSING && !counter.add(value.number(), None));
+    /// The range in which a number needs only to be counted. It is empty while more is being watched.
+    fn usual_range(&self) -> (f64, f64) {
+        if self.counter.is_some() || self.wants_spellings() {
+            (f64::NAN, f64::NAN)
+        } else {
+            (self.low, self.high)
+        }
     }
 
     #[inline]
@@ -99,7 +113,8 @@ impl Profile {
         self.is_target && self.distinct.len() <= limits::CLASSES
     }
 
-    fn add_unusual(&mut self, value: Value, site: u32, sheet: &dyn Sheet, column: usize) -> Value {
+    #[inline(never)]
+    fn add_unusual(&mut self, value: Value, site: u32, row: SheetRow<'_>, column: usize) -> Value {
         let number = value.number();
         self.counter.take_if(|counter| !counter.add(number, Some(site)));
         if value == Value::MISSING {
@@ -109,13 +124,13 @@ impl Profile {
             self.out_of_bounds += 1;
             return Value::MISSING;
         }
-        let spelling = || composed(&sheet.cell(column).to_text()).into_owned();
+        let spelling = || composed(&row.cell(column).to_text()).into_owned();
         if self.wants_spellings() || value.is_word() && self.distinct.len() <= limits::CATEGORIES {
             self.distinct.entry(value).or_insert_with(spelling);
         }
         if value.is_word() {
             self.words += 1;
-            self.first_word.get_or_insert_with(|| (sheet.place_of(column), spelling()));
+            self.first_word.get_or_insert_with(|| (row.place_of(column), spelling()));
         } else {
             self.numbers += 1;
             match SENTINELS.iter().position(|&sentinel| sentinel == number) {

@@ -26,6 +26,9 @@ pub(super) struct Sites {
     /// Each text that was met, and its site. The first is the empty text, which has none.
     spellings: Vec<(String, u32)>,
     spelling_ids: HashMap<String, u32>,
+    /// What came after each spelling last time. Sites come round in one order, so this saves most lookups.
+    successors: Vec<u32>,
+    last: u32,
     sites: Vec<Site>,
     site_ids: HashMap<String, u32>,
     /// The site that each file stands for when it has no site column.
@@ -47,6 +50,8 @@ impl Sites {
         Self {
             spellings: vec![(String::new(), NO_SITE)],
             spelling_ids: [(String::new(), 0)].into_iter().collect(),
+            successors: vec![0],
+            last: 0,
             sites: Vec::new(),
             site_ids: HashMap::default(),
             file_sites: file_sites(sources),
@@ -64,7 +69,13 @@ impl Sites {
 
     #[inline]
     pub fn spelling(&mut self, text: &str) -> Result<u32, String> {
-        self.spelling_ids.get(text).copied().map_or_else(|| self.add(text), Ok)
+        let mut spelling = self.successors[self.last as usize];
+        if self.spellings[spelling as usize].0 != text {
+            spelling = self.spelling_ids.get(text).copied().map_or_else(|| self.add(text), Ok)?;
+            self.successors[self.last as usize] = spelling;
+        }
+        self.last = spelling;
+        Ok(spelling)
     }
 
     fn add(&mut self, text: &str) -> Result<u32, String> {
@@ -80,6 +91,7 @@ impl Sites {
         });
         let spelling = self.spellings.len() as u32;
         self.spellings.push((text.to_owned(), site));
+        self.successors.push(spelling);
         self.spelling_ids.insert(text.to_owned(), spelling);
         Ok(spelling)
     }

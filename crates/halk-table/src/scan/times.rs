@@ -3,7 +3,7 @@
 use super::Remarks;
 use crate::error::{Place, Result};
 use crate::names::{count, quoted};
-use crate::read::Sheet;
+use crate::read::SheetRow;
 use crate::time::{self, Form, Parts, Stamp, TimeFormat};
 
 /// A time, and where it was.
@@ -65,16 +65,16 @@ impl Times {
     #[inline]
     pub fn read(
         &mut self,
-        sheet: &dyn Sheet,
+        row: SheetRow<'_>,
         columns: &[usize],
         parts: &mut Parts,
         spare: &mut String,
     ) -> bool {
         let text = if let [column] = *columns {
-            sheet.cell(column).text(spare)
+            row.cell(column).text(spare)
         } else {
             for (&column, text) in columns.iter().zip(&mut parts.texts) {
-                sheet.cell(column).text(spare).clone_into(text);
+                row.cell(column).text(spare).clone_into(text);
             }
             parts.join()
         };
@@ -88,11 +88,11 @@ impl Times {
 
     /// The keys of the time that was just read, or `None` if the row must be skipped.
     #[inline]
-    pub fn accept(&mut self, sheet: &dyn Sheet, columns: &[usize]) -> Option<[i64; 2]> {
-        let example = || (sheet.place_of(columns[0]), self.text.clone());
+    pub fn accept(&mut self, row: SheetRow<'_>, columns: &[usize]) -> Option<[i64; 2]> {
+        let example = || (row.place_of(columns[0]), self.text.clone());
         let Some(Stamp { keys, form }) = self.stamp else {
             if self.text.is_empty() {
-                self.first_empty.get_or_insert_with(|| sheet.place());
+                self.first_empty.get_or_insert_with(|| row.place());
             } else {
                 self.unreadable += 1;
                 self.first_unreadable.get_or_insert_with(example);

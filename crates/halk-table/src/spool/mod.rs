@@ -1,8 +1,12 @@
 //! Parsed rows, kept between the passes: in memory at first, then in a temporary file.
 
+mod writer;
+
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::{Mutex, PoisonError};
+
+use writer::Writer;
 
 use crate::cell::Value;
 use crate::error::{Error, Result};
@@ -22,6 +26,8 @@ const NEW_TIME: u64 = 1 << 61;
 pub(crate) struct Head {
     /// Which spelling of which site the row has.
     pub spelling: u32,
+    /// The length of the row's text in [`Chunk::times`], if its time differs from the row before.
+    pub new_time: Option<u16>,
     /// False for a skipped row.
     pub kept: bool,
     /// Whether the row passes the tests of `--where`, those on the time aside.
@@ -61,12 +67,14 @@ impl StoredRow<'_> {
     #[inline]
     pub fn head(self) -> Head {
         let (flags, keys, label) = (self.0[0], [self.0[1] as i64, self.0[2] as i64], Value(self.0[3]));
-        Head { spelling: flags as u32, kept: flags & KEPT != 0, passes: flags & PASSES != 0, keys, label }
-    }
-
-    /// The length of the row's text in [`Chunk::times`], if its time differs from the row before.
-    pub fn new_time(self) -> Option<usize> {
-        (self.0[0] & NEW_TIME != 0).then_some(usize::from((self.0[0] >> 32) as u16))
+        Head {
+            spelling: flags as u32,
+            new_time: (flags & NEW_TIME != 0).then_some((flags >> 32) as u16),
+            kept: flags & KEPT != 0,
+            passes: flags & PASSES != 0,
+            keys,
+            label,
+        }
     }
 
     #[inline]
@@ -86,65 +94,89 @@ pub(crate) struct Spool {
     stored: Vec<Stored>,
     open: Chunk,
     memory_left: usize,
-    /// The system removes it when the process ends, however that happens.
+    /// The temporary file while it is written, and afterwards.
+    writer: Option<Writer>,
     file: Option<Mutex<File>>,
     file_length: u64,
 }
 
 impl Spool {
     pub fn new(memory: usize) -> Self {
-        Self { stored: Vec::new(), open: Chunk::default(), memory_left: memory, file: None, file_length: 0 }
+        Self {
+            stored: Vec::new(),
+            open: Chunk::default(),
+            memory_left: memory,
+            writer: None,
+            file: None,
+            file_length: 0,
+        }
     }
 
-    /// Appends a row. `new_time` is its time as written, if that differs from the row before.
-    #[inline]
-    pub fn push(&mut self, head: Head, new_time: Option<&str>, values: &[u64]) -> Result<()> {
-        if self.open.width != values.len() || self.open.words.len() >= CHUNK_WORDS {
+    /// Makes ready for a block of rows with this many values each.
+    pub fn start_block(&mut self, width: usize) -> Result<()> {
+        if self.open.width != width || self.open.words.len() >= CHUNK_WORDS {
             self.close_chunk()?;
-            self.open.width = values.len();
+            self.open.width = width;
+            self.open.words.reserve_exact(CHUNK_WORDS + CHUNK_WORDS / 2);
         }
-        let mut flags =
-            u64::from(head.spelling) | (u64::from(head.kept) * KEPT) | (u64::from(head.passes) * PASSES);
-        if let Some(text) = new_time {
-            let text = &text[..text.floor_char_boundary(crate::limits::NAME_BYTES)];
-            flags |= NEW_TIME | (text.len() as u64) << 32;
-            self.open.times.extend_from_slice(text.as_bytes());
-        }
-        self.open.words.extend_from_slice(&[flags, head.keys[0] as u64, head.keys[1] as u64, head.label.0]);
-        self.open.words.extend_from_slice(values);
         Ok(())
     }
 
-    /// Stores the rows that were pushed since the last call.
-    pub fn close_chunk(&mut self) -> Result<()> {
-        let bytes = self.open.words.len() * 8 + self.open.times.len();
+    /// Keeps a time as it was written, and gives its length for [`Head::new_time`].
+    pub fn push_time(&mut self, text: &str) -> u16 {
+        let text = &text[..text.floor_char_boundary(crate::limits::NAME_BYTES)];
+        self.open.times.extend_from_slice(text.as_bytes());
+        text.len() as u16
+    }
+
+    /// Appends the rows of a block, with every value missing.
+    pub fn append(&mut self, heads: &[Head]) -> NewRows<'_> {
+        let (start, stride) = (self.open.words.len(), FIXED + self.open.width);
+        self.open.words.resize(start + heads.len() * stride, Value::MISSING.0);
+        let words = &mut self.open.words[start..];
+        for (row, head) in words.chunks_exact_mut(stride).zip(heads) {
+            let time = head.new_time.map_or(0, |length| NEW_TIME | u64::from(length) << 32);
+            let flags = time | (u64::from(head.kept) * KEPT) | (u64::from(head.passes) * PASSES);
+            let [first, second] = head.keys.map(|key| key as u64);
+            row[..FIXED].copy_from_slice(&[flags | u64::from(head.spelling), first, second, head.label.0]);
+        }
+        NewRows { words, stride }
+    }
+
+    /// Ends the first pass.
+    pub fn finish(&mut self) -> Result<()> {
+        self.close_chunk()?;
+        self.stop_writing()
+    }
+
+    fn stop_writing(&mut self) -> Result<()> {
+        self.file = self.writer.take().map(Writer::finish).transpose().map_err(cannot_write)?.map(Mutex::new);
+        Ok(())
+    }
+
+    fn close_chunk(&mut self) -> Result<()> {
+        let chunk = std::mem::take(&mut self.open);
+        let (width, words, times) = (chunk.width, chunk.words.len(), chunk.times.len());
+        let bytes = words * 8 + times;
         if bytes == 0 {
             return Ok(());
         }
         if let Some(left) = self.memory_left.checked_sub(bytes) {
             self.memory_left = left;
-            self.stored.push(Stored::Memory(self.open.clone()));
-        } else {
-            self.write_open()
-                .map_err(|cause| Error::Io { action: "write a temporary file (see TMPDIR)", cause })?;
-            let Chunk { width, words, times } = &self.open;
-            let offset = self.file_length;
-            self.stored.push(Stored::File { offset, width: *width, words: words.len(), times: times.len() });
-            self.file_length += bytes as u64;
+            self.stored.push(Stored::Memory(chunk));
+            return Ok(());
         }
+        self.stored.push(Stored::File { offset: self.file_length, width, words, times });
+        self.file_length += bytes as u64;
+        let writer = match &mut self.writer {
+            Some(writer) => writer,
+            none => none.insert(Writer::start().map_err(cannot_write)?),
+        };
+        let Some(spare) = writer.exchange(chunk) else { return self.stop_writing() };
+        self.open = spare;
         self.open.words.clear();
         self.open.times.clear();
         Ok(())
-    }
-
-    fn write_open(&mut self) -> io::Result<()> {
-        let file = match &mut self.file {
-            Some(file) => file,
-            none => none.insert(Mutex::new(tempfile::tempfile()?)),
-        };
-        let file = file.get_mut().unwrap_or_else(PoisonError::into_inner);
-        file.write_all(bytemuck::cast_slice(&self.open.words))?;
-        file.write_all(&self.open.times)
     }
 
     /// Copies a chunk into `chunk`. Returns false past the last.
@@ -168,6 +200,23 @@ impl Spool {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+}
+
+pub(crate) fn cannot_write(cause: io::Error) -> Error {
+    Error::Io { action: "write a temporary file (see TMPDIR)", cause }
+}
+
+/// Rows that were just appended.
+pub(crate) struct NewRows<'a> {
+    words: &'a mut [u64],
+    stride: usize,
+}
+
+impl NewRows<'_> {
+    pub fn set_column(&mut self, slot: usize, values: &[Value]) {
+        let words = self.words[FIXED + slot..].iter_mut().step_by(self.stride);
+        words.zip(values).for_each(|(word, value)| *word = value.0);
     }
 }
 

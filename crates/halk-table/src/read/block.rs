@@ -1,0 +1,121 @@
+//! A few hundred rows of delimited text, with the position of every cell.
+
+use std::ops::Range;
+
+use wide::u8x16;
+
+use super::BLOCK_CELLS;
+
+/// Bytes of text in one block: few enough to stay in the processor's first cache.
+pub(super) const BLOCK_BYTES: usize = 24 << 10;
+
+#[derive(Debug, Default)]
+pub(super) struct Block {
+    width: usize,
+    /// Where each cell starts, row after row, and where the next would. One byte parts each cell from the next.
+    starts: Vec<u32>,
+    /// The line on which each row starts.
+    pub lines: Vec<u64>,
+    /// The cells of rows that had to be copied. It is empty when they are in the reader's window.
+    copied: String,
+}
+
+impl Block {
+    pub fn clear(&mut self, width: usize) {
+        self.width = width;
+        self.starts.clear();
+        self.lines.clear();
+        self.copied.clear();
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.starts.len() >= BLOCK_CELLS || self.copied.len() >= BLOCK_BYTES
+    }
+
+    /// The text that holds the cells.
+    #[inline]
+    pub fn text<'a>(&'a self, window: &'a str) -> &'a str {
+        if self.copied.is_empty() { window } else { &self.copied }
+    }
+
+    /// Where a cell is in [`Self::text`]. The last of a line may end in a carriage return.
+    #[inline]
+    pub fn span(&self, row: usize, column: usize) -> Range<usize> {
+        let at = row * self.width + column;
+        self.starts[at] as usize..self.starts[at + 1] as usize - 1
+    }
+
+    /// Where each cell of a column is.
+    #[inline]
+    pub fn spans(&self, column: usize) -> impl Iterator<Item = Range<usize>> {
+        self.starts[column..]
+            .windows(2)
+            .step_by(self.width)
+            .map(|pair| pair[0] as usize..pair[1] as usize - 1)
+    }
+
+    /// Adds a row by copying its cells. Any that it lacks are empty.
+    pub fn copy_row<'a>(&mut self, line: u64, cells: impl Iterator<Item = &'a str>) {
+        if self.starts.is_empty() {
+            self.starts.push(0);
+        }
+        for cell in cells.chain(std::iter::repeat("")).take(self.width) {
+            self.copied.push_str(cell);
+            self.copied.push('\n');
+            self.starts.push(self.copied.len() as u32);
+        }
+        self.lines.push(line);
+    }
+
+    /// Fills an empty block with the lines of `window` from `from`, for as long as they are plain: no quotes,
+    /// the header's number of cells, and a first cell that `is_usual`. Gives the position after them.
+    ///
+    /// Nearly every line is plain, and these are split where they lie, 64 bytes at a time.
+    pub fn take_plain_lines(
+        &mut self,
+        window: &str,
+        (from, first_line): (usize, u64),
+        delimiter: u8,
+        is_usual: impl Fn(&str) -> bool,
+    ) -> usize {
+        let text = window.as_bytes();
+        let ahead = &text[from..text.len().min(from + BLOCK_BYTES)];
+        let unquoted = &ahead[..memchr::memchr(b'"', ahead).unwrap_or(ahead.len())];
+        self.starts.push(from as u32);
+        for (bytes, start) in unquoted.as_chunks().0.iter().zip((from as u32 + 1..).step_by(64)) {
+            let mut found = cell_ends(bytes, delimiter);
+            self.starts.extend((0..found.count_ones()).map(|_| {
+                let at = found.trailing_zeros();
+                found &= found - 1;
+                start + at
+            }));
+        }
+
+        let (mut rows, mut end, mut returns) = (0, from, 0);
+        while let Some(&next) = self.starts.get((rows + 1) * self.width) {
+            let line = &text[end..next as usize];
+            if !line.ends_with(b"\n") || !is_usual(&window[self.span(rows, 0)]) {
+                break;
+            }
+            (rows, end, returns) = (rows + 1, next as usize, returns + usize::from(line.ends_with(b"\r\n")));
+        }
+        // Any other line end would mean that short lines have added up to the width of one.
+        let count = |byte| memchr::memchr_iter(byte, &text[from..end]).count();
+        if rows == 0 || count(b'\n') != rows || count(b'\r') != returns {
+            self.starts.clear();
+            return from;
+        }
+        self.lines.extend((first_line..).take(rows));
+        end
+    }
+}
+
+/// A bit for each byte that is a delimiter or a line feed.
+#[inline]
+fn cell_ends(bytes: &[u8; 64], delimiter: u8) -> u64 {
+    bytes.as_chunks().0.iter().rfold(0, |found, &lane| {
+        let lane = u8x16::from_array(lane);
+        let ends = lane.simd_eq(u8x16::splat(delimiter)) | lane.simd_eq(u8x16::splat(b'\n'));
+        found << 16 | u64::from(ends.to_bitmask())
+    })
+}
