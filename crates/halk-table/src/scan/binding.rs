@@ -95,13 +95,11 @@ impl Scan<'_> {
         let mut inputs =
             self.profiles.iter().map(|profile| header.find(&profile.name)).collect::<Result<Vec<_>>>()?;
         // `T` in an earlier file is not this file's `t` if that file had a `t` too.
-        for slot in 0..inputs.len() {
-            let inexact = |column: &usize| columns[*column] != self.profiles[slot].name;
-            if let Some(column) = inputs[slot].filter(inexact)
-                && self.profiles.iter().any(|other| other.name == columns[column])
-            {
-                inputs[slot] = None;
-            }
+        for (input, profile) in inputs.iter_mut().zip(&self.profiles) {
+            let is_anothers = |name: &String| {
+                *name != profile.name && self.profiles.iter().any(|other| other.name == *name)
+            };
+            input.take_if(|column| is_anothers(&columns[*column]));
         }
         if let Some(column) = target.filter(|column| inputs.contains(&Some(*column))) {
             let message =

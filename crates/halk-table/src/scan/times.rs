@@ -123,9 +123,7 @@ impl Times {
     /// Notes the keys of a row that is kept.
     #[inline]
     pub fn follow(&mut self, keys: [i64; 2]) {
-        for reading in 0..2 {
-            self.in_order[reading] &= keys[reading] >= self.latest[reading];
-        }
+        self.in_order = [0, 1].map(|reading| self.in_order[reading] && keys[reading] >= self.latest[reading]);
         self.latest = keys;
     }
 
