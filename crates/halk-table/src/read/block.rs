@@ -1,13 +1,15 @@
-//! A few hundred rows of delimited text, with the position of every cell.
+//! Some rows of delimited text, with the position of every cell.
 
 use std::ops::Range;
 
 use wide::u8x16;
 
-use super::BLOCK_CELLS;
+use super::Bound;
+use super::memo::Memo;
+use crate::cell::Value;
 
-/// Bytes of text in one block: few enough to stay in the processor's first cache.
-pub(super) const BLOCK_BYTES: usize = 24 << 10;
+/// Bytes of text in one block: few enough to stay in the processor's cache.
+pub(super) const BLOCK_BYTES: usize = 32 << 10;
 
 #[derive(Debug, Default)]
 pub(super) struct Block {
@@ -16,8 +18,9 @@ pub(super) struct Block {
     starts: Vec<u32>,
     /// The line on which each row starts.
     pub lines: Vec<u64>,
-    /// The cells of rows that had to be copied. It is empty when they are in the reader's window.
-    copied: String,
+    text: String,
+    /// The columns that were parsed, one after another.
+    pub values: Vec<Value>,
 }
 
 impl Block {
@@ -25,33 +28,36 @@ impl Block {
         self.width = width;
         self.starts.clear();
         self.lines.clear();
-        self.copied.clear();
+        self.text.clear();
+        self.values.clear();
     }
 
     pub fn is_full(&self) -> bool {
-        self.starts.len() >= BLOCK_CELLS || self.copied.len() >= BLOCK_BYTES
+        self.text.len() >= BLOCK_BYTES
     }
 
-    /// The text that holds the cells.
+    /// The last cell of a line may end in a carriage return.
     #[inline]
-    pub fn text<'a>(&'a self, window: &'a str) -> &'a str {
-        if self.copied.is_empty() { window } else { &self.copied }
+    pub fn cell(&self, row: usize, column: usize) -> &str {
+        &self.text[self.span(row, column)]
     }
 
-    /// Where a cell is in [`Self::text`]. The last of a line may end in a carriage return.
     #[inline]
-    pub fn span(&self, row: usize, column: usize) -> Range<usize> {
+    fn span(&self, row: usize, column: usize) -> Range<usize> {
         let at = row * self.width + column;
         self.starts[at] as usize..self.starts[at + 1] as usize - 1
     }
 
-    /// Where each cell of a column is.
-    #[inline]
-    pub fn spans(&self, column: usize) -> impl Iterator<Item = Range<usize>> {
-        self.starts[column..]
-            .windows(2)
-            .step_by(self.width)
-            .map(|pair| pair[0] as usize..pair[1] as usize - 1)
+    /// Appends a column to [`Self::values`]. A fault comes with its line.
+    pub fn parse(&mut self, bound: Bound, memo: &mut Memo) -> Result<(), (u64, String)> {
+        let start = self.values.len();
+        self.values.resize(start + self.lines.len(), Value::MISSING);
+        let cells = self.starts.get(bound.column..).unwrap_or_default().windows(2).step_by(self.width);
+        for (row, (value, cell)) in self.values[start..].iter_mut().zip(cells).enumerate() {
+            let cell = cell[0] as usize..cell[1] as usize - 1;
+            *value = memo.read(&self.text, cell, bound.decimal).map_err(|fault| (self.lines[row], fault))?;
+        }
+        Ok(())
     }
 
     /// Adds a row by copying its cells. Any that it lacks are empty.
@@ -60,29 +66,29 @@ impl Block {
             self.starts.push(0);
         }
         for cell in cells.chain(std::iter::repeat("")).take(self.width) {
-            self.copied.push_str(cell);
-            self.copied.push('\n');
-            self.starts.push(self.copied.len() as u32);
+            self.text.push_str(cell);
+            self.text.push('\n');
+            self.starts.push(self.text.len() as u32);
         }
         self.lines.push(line);
     }
 
-    /// Fills an empty block with the lines of `window` from `from`, for as long as they are plain: no quotes,
-    /// the header's number of cells, and a first cell that `is_usual`. Gives the position after them.
+    /// Fills an empty block with the first lines of `window`, for as long as they are plain: no quotes,
+    /// the header's number of cells, and a first cell that `is_usual`. Gives their length.
     ///
-    /// Nearly every line is plain, and these are split where they lie, 64 bytes at a time.
+    /// Nearly every line is plain, and these are split 64 bytes at a time.
     pub fn take_plain_lines(
         &mut self,
         window: &str,
-        (from, first_line): (usize, u64),
+        first_line: u64,
         delimiter: u8,
         is_usual: impl Fn(&str) -> bool,
     ) -> usize {
         let text = window.as_bytes();
-        let ahead = &text[from..text.len().min(from + BLOCK_BYTES)];
+        let ahead = &text[..text.len().min(BLOCK_BYTES)];
         let unquoted = &ahead[..memchr::memchr(b'"', ahead).unwrap_or(ahead.len())];
-        self.starts.push(from as u32);
-        for (bytes, start) in unquoted.as_chunks().0.iter().zip((from as u32 + 1..).step_by(64)) {
+        self.starts.push(0);
+        for (bytes, start) in unquoted.as_chunks().0.iter().zip((1..).step_by(64)) {
             let mut found = cell_ends(bytes, delimiter);
             self.starts.extend((0..found.count_ones()).map(|_| {
                 let at = found.trailing_zeros();
@@ -91,7 +97,7 @@ impl Block {
             }));
         }
 
-        let (mut rows, mut end, mut returns) = (0, from, 0);
+        let (mut rows, mut end, mut returns) = (0, 0, 0);
         while let Some(&next) = self.starts.get((rows + 1) * self.width) {
             let line = &text[end..next as usize];
             if !line.ends_with(b"\n") || !is_usual(&window[self.span(rows, 0)]) {
@@ -100,11 +106,12 @@ impl Block {
             (rows, end, returns) = (rows + 1, next as usize, returns + usize::from(line.ends_with(b"\r\n")));
         }
         // Any other line end would mean that short lines have added up to the width of one.
-        let count = |byte| memchr::memchr_iter(byte, &text[from..end]).count();
+        let count = |byte| memchr::memchr_iter(byte, &text[..end]).count();
         if rows == 0 || count(b'\n') != rows || count(b'\r') != returns {
             self.starts.clear();
-            return from;
+            return 0;
         }
+        self.text.push_str(&window[..end]);
         self.lines.extend((first_line..).take(rows));
         end
     }

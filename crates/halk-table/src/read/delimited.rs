@@ -1,156 +1,65 @@
-//! CSV, TSV and their kin.
+//! CSV, TSV and their kin. A long file is split and parsed on a second thread, a few blocks ahead.
 
-use super::block::{BLOCK_BYTES, Block};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread::JoinHandle;
+
+use super::block::Block;
 use super::layout::Layout;
-use super::memo::Memo;
-use super::record::Record;
-use super::text::{Text, line_ends};
+use super::splitter::Splitter;
+use super::text::Text;
 use super::{Bound, Expected, Remarks, Sheet};
-use crate::cell::{Cell, Value, trim};
-use crate::error::{Place, Result};
-use crate::limits;
-use crate::names::{count, key, quoted};
+use crate::cell::{Cell, Value};
+use crate::error::{Error, Place, Result};
 use crate::options::Decimal;
-use crate::time::is_date;
+
+/// Blocks that may wait to be used.
+const AHEAD: usize = 32;
 
 pub(super) struct Delimited {
-    text: Text,
+    name: String,
     layout: Layout,
-    record: Record,
     block: Block,
-    memo: Memo,
-    /// The line on which the record starts.
-    line: u64,
-    /// The fewest cells that a row may have.
-    needed: usize,
-    /// Lines among the rows that are plainly not data, and those that may be damaged rows.
-    harmless: Passed,
-    doubtful: Passed,
+    /// The splitter is either here or on its thread.
+    splitter: Option<Splitter>,
+    worker: Option<Worker>,
 }
 
-/// What a line below the header is.
-enum Verdict {
-    Row,
-    Harmless,
-    Doubtful,
+struct Worker {
+    filled: Receiver<Block>,
+    used: SyncSender<Block>,
+    thread: JoinHandle<Result<Splitter>>,
 }
-
-/// How many lines were passed over, and the number and start of the first.
-#[derive(Default)]
-struct Passed(u64, Option<(u64, String)>);
 
 impl Delimited {
-    pub fn open(mut text: Text, expected: &Expected<'_>) -> Result<Self> {
-        let layout = loop {
-            match Layout::find(&text.window, expected) {
-                Some(layout) => break layout,
-                None if text.window.len() <= limits::LINE_BYTES && text.extend()? => {}
-                None if text.window.trim().is_empty() => return Err(text.whole().error("it is empty")),
-                None => return Err(text.whole().error("it has no header with the names of the columns")),
-            }
-        };
-        text.line += line_ends(&text.window.as_bytes()[..layout.body]);
-        text.position = layout.body;
-        let named = layout.columns.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+    pub fn open(text: Text, expected: &Expected<'_>) -> Result<Self> {
+        let name = text.whole().source;
+        let splitter = Splitter::open(text, expected)?;
         Ok(Self {
-            line: text.line,
-            memo: Memo::new(text.window.len()),
-            text,
-            layout,
-            record: Record::default(),
+            name,
+            layout: splitter.layout.clone(),
             block: Block::default(),
-
-            needed: if expected.typed_by_hand { 1 } else { named },
-            harmless: Passed::default(),
-            doubtful: Passed::default(),
+            splitter: Some(splitter),
+            worker: None,
         })
     }
+}
 
-    /// Splits the next record, whatever it holds.
-    fn next_record(&mut self) -> Result<bool> {
-        let text = &mut self.text;
-        loop {
-            self.line = text.line;
-            if let Some(extent) = self.record.split(text.rest(), self.layout.delimiter) {
-                text.position += extent.bytes;
-                text.line += extent.lines;
-                return Ok(true);
+impl Worker {
+    fn start(mut splitter: Splitter, columns: Vec<Bound>) -> Result<Self> {
+        let ((send, filled), (used, spare)) = (sync_channel(AHEAD), sync_channel(AHEAD));
+        let work = move || loop {
+            let mut block: Block = spare.try_recv().unwrap_or_default();
+            splitter.fill(&mut block, &columns)?;
+            if block.lines.is_empty() || send.send(block).is_err() {
+                return Ok(splitter);
             }
-            let unclosed = text.rest().len();
-            if unclosed > limits::LINE_BYTES || !text.extend()? {
-                let error = || text.place(text.line).error("a quote opens in this row and never closes");
-                return if unclosed == 0 { Ok(false) } else { Err(error()) };
-            }
-        }
-    }
-
-    fn is_last(&self) -> bool {
-        let blank = |c: char| c.is_whitespace() || c == char::from(self.layout.delimiter);
-        self.text.ended && self.text.rest().chars().all(blank)
-    }
-
-    /// Whether the record is a header again, as where files were joined, or a row of totals at the end.
-    fn is_header_or_total(&self, first: &str) -> bool {
-        first == self.layout.columns[0] && self.record.cells().eq(&self.layout.columns)
-            || self.is_last() && ["total", "totals", "grandtotal", "sum"].contains(&key(first).as_str())
-    }
-
-    /// Fails on a record that looks like a row, but whose cells may have slipped into other columns.
-    fn judge(&self, first: &str) -> Result<Verdict> {
-        let (cells, columns) = (self.record.len(), self.layout.columns.len());
-        if self.is_header_or_total(first) || cells != columns && first.starts_with(['#', '`']) {
-            return Ok(Verdict::Harmless);
-        }
-        if cells == columns || cells >= self.needed && self.record.cells().skip(columns).all(str::is_empty) {
-            return Ok(Verdict::Row);
-        }
-        if cells == 1 && Value::of_text(first).is_word() && !is_date(first) {
-            let is_footer = self.is_last() && !first.starts_with(char::is_numeric);
-            return Ok(if is_footer { Verdict::Harmless } else { Verdict::Doubtful });
-        }
-        // A logger that is still writing leaves its last line unfinished.
-        if cells < columns && self.text.ends_abruptly && self.is_last() {
-            return Ok(Verdict::Doubtful);
-        }
-        let help = if cells > columns { "; a cell that holds the delimiter needs quotes" } else { "" };
-        let cells = count(cells as u64, "cell");
-        Err(self
-            .text
-            .place(self.line)
-            .error(format!("the row has {cells}, but the header has {columns}{help}")))
-    }
-
-    /// Fills the block from lines that need no judging, if the next ones are such.
-    fn take_plain_lines(&mut self) {
-        let Self { text, layout, block, .. } = self;
-        if text.ended || layout.delimiter == b' ' {
-            return;
-        }
-        let is_usual = |first: &str| !["", layout.columns[0].as_str()].contains(&trim(first));
-        text.position =
-            block.take_plain_lines(&text.window, (text.position, text.line), layout.delimiter, is_usual);
-        text.line += block.lines.len() as u64;
-    }
-
-    /// Fills the block record by record.
-    fn copy_rows(&mut self) -> Result<()> {
-        while !self.block.is_full() && self.next_record()? {
-            if self.record.cells().all(str::is_empty) {
-                continue;
-            }
-            let first = self.record.cells().next().unwrap_or_default();
-            let passed = match self.judge(first)? {
-                Verdict::Row => {
-                    self.block.copy_row(self.line, self.record.cells());
-                    continue;
-                }
-                Verdict::Harmless => &mut self.harmless,
-                Verdict::Doubtful => &mut self.doubtful,
-            };
-            passed.0 += 1;
-            passed.1.get_or_insert_with(|| (self.line, quoted(first)));
-        }
-        Ok(())
+        };
+        let thread = std::thread::Builder::new().name("split".into()).spawn(work);
+        Ok(Self {
+            filled,
+            used,
+            thread: thread.map_err(|cause| Error::Io { action: "start a thread", cause })?,
+        })
     }
 }
 
@@ -159,35 +68,39 @@ impl Sheet for Delimited {
         &self.layout.columns
     }
 
-    fn next_block(&mut self) -> Result<usize> {
-        self.block.clear(self.layout.columns.len());
-        if self.text.rest().len() < BLOCK_BYTES {
-            self.text.extend()?;
+    fn next_block(&mut self, wanted: &[Bound]) -> Result<usize> {
+        if let Some(splitter) = self.splitter.take_if(|splitter| splitter.has_more_to_read()) {
+            self.worker = Some(Worker::start(splitter, wanted.to_vec())?);
         }
-        self.take_plain_lines();
-        if self.block.lines.is_empty() {
-            self.copy_rows()?;
+        if let Some(worker) = &self.worker
+            && let Ok(block) = worker.filled.recv()
+        {
+            _ = worker.used.try_send(std::mem::replace(&mut self.block, block));
+            return Ok(self.block.lines.len());
         }
+        if let Some(worker) = self.worker.take() {
+            self.splitter =
+                Some(worker.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        }
+        let Some(splitter) = &mut self.splitter else { return Ok(0) };
+        splitter.fill(&mut self.block, wanted)?;
         Ok(self.block.lines.len())
     }
 
     fn cell(&self, row: usize, column: usize) -> Cell<'_> {
-        Cell::Text(&self.block.text(&self.text.window)[self.block.span(row, column)])
+        Cell::Text(self.block.cell(row, column))
     }
 
     fn whole(&self) -> Place {
-        self.text.whole()
+        Place::whole(&self.name)
     }
 
     fn place(&self, row: usize) -> Place {
-        self.text.place(self.block.lines[row])
+        Place::line(&self.name, self.block.lines[row])
     }
 
-    fn values(&mut self, bound: Bound, values: &mut [Value]) -> Result<(), (usize, String)> {
-        let text = self.block.text(&self.text.window);
-        for (row, (value, cell)) in values.iter_mut().zip(self.block.spans(bound.column)).enumerate() {
-            *value = self.memo.read(text, cell, bound.decimal).map_err(|fault| (row, fault))?;
-        }
+    fn values(&self, index: usize, _: Bound, values: &mut [Value]) -> Result<(), (usize, String)> {
+        values.copy_from_slice(&self.block.values[index * values.len()..][..values.len()]);
         Ok(())
     }
 
@@ -196,16 +109,6 @@ impl Sheet for Delimited {
     }
 
     fn remark(&self, remarks: &mut Remarks) {
-        let file = self.whole();
-        let sentence = |Passed(lines, first): &Passed, lacking| {
-            let (line, start) = first.as_ref()?;
-            Some(format!(
-                "{file}: passed over {} with {lacking}, first line {line} ({start})",
-                count(*lines, "line")
-            ))
-        };
-        remarks.notes.extend(self.layout.notes.iter().map(|note| format!("{file}: {note}")));
-        remarks.notes.extend(sentence(&self.harmless, "no data"));
-        remarks.warnings.extend(sentence(&self.doubtful, "too few cells for a row"));
+        self.splitter.iter().for_each(|splitter| splitter.remark(remarks));
     }
 }

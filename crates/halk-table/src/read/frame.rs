@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{BLOCK_CELLS, Sheet};
+use super::{BLOCK_CELLS, Bound, Sheet};
 use crate::cell::{Cell, trim};
 use crate::error::{Place, Result};
 use crate::names::count;
@@ -97,7 +97,7 @@ impl Sheet for FrameSheet<'_> {
         &self.frame.names
     }
 
-    fn next_block(&mut self) -> Result<usize> {
+    fn next_block(&mut self, _: &[Bound]) -> Result<usize> {
         let rows = BLOCK_CELLS.div_ceil(self.frame.columns.len().max(1));
         self.block = self.block.end..self.frame.rows().min(self.block.end + rows);
         Ok(self.block.len())

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde_json::{Map, Value as Json};
 
 use super::text::Text;
-use super::{Sheet, check_columns};
+use super::{Bound, Sheet, check_columns};
 use crate::cell::{Cell, trim};
 use crate::error::{Place, Result};
 
@@ -98,7 +98,7 @@ impl Sheet for JsonLines {
     }
 
     /// Each row is a block, since any row may bring a new column.
-    fn next_block(&mut self) -> Result<usize> {
+    fn next_block(&mut self, _: &[Bound]) -> Result<usize> {
         while !self.next_in_window()? {
             if !self.text.extend()? {
                 return Ok(0);

@@ -18,7 +18,7 @@ const SAMPLE_LINES: usize = 200;
 /// Loggers write up to this many rows of units and the like below the header.
 const UNIT_ROWS: usize = 3;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Layout {
     pub delimiter: u8,
     pub columns: Vec<String>,

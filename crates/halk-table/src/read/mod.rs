@@ -10,6 +10,7 @@ mod memo;
 mod parquet;
 mod record;
 mod sheet;
+mod splitter;
 mod text;
 mod unpack;
 
@@ -26,6 +27,8 @@ pub(crate) use sheet::{Bound, Expected, Remarks, Sheet, SheetRow, for_each_row};
 use crate::error::{Place, Result};
 use crate::limits;
 use crate::options::TableOptions;
+
+type Bytes = Box<dyn Read + Send>;
 
 /// Where a table comes from. A file's format is told from its content, never from its name.
 #[derive(Clone, Debug)]
@@ -70,7 +73,7 @@ impl Source {
     ) -> Result<Box<dyn Sheet + '_>> {
         let name = self.name();
         let unreadable = |cause| text::unreadable(&name, &cause);
-        let bytes: Box<dyn Read> = match self {
+        let bytes: Bytes = match self {
             Self::Frame(frame) => return within_limits(Box::new(frame::FrameSheet::new(frame))),
             Self::Path(path) => Box::new(File::open(path).map_err(unreadable)?),
             Self::Stdin => Box::new(std::io::stdin()),
@@ -124,7 +127,7 @@ const FOREIGN: [(&[u8], &str); 6] = [
 ];
 
 /// The first bytes of a stream, and the whole stream again.
-fn peek(mut bytes: Box<dyn Read>) -> std::io::Result<(Vec<u8>, Box<dyn Read>)> {
+fn peek(mut bytes: Bytes) -> std::io::Result<(Vec<u8>, Bytes)> {
     let mut start = Vec::new();
     bytes.by_ref().take(8).read_to_end(&mut start)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))

@@ -11,8 +11,9 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescPtr;
 
+use super::Bytes;
 use super::text::unreadable;
-use super::{BLOCK_CELLS, Column, Remarks, Sheet, unpack};
+use super::{BLOCK_CELLS, Bound, Column, Remarks, Sheet, unpack};
 use crate::cell::{Cell, trim};
 use crate::error::{Place, Result};
 use crate::names::list;
@@ -22,7 +23,7 @@ const DAY: i64 = 86_400_000_000;
 const NO_INTEGER: i64 = i64::MIN;
 
 /// A copy of a stream in a temporary file, since Parquet is read from its end.
-pub(super) fn seekable(name: &str, mut bytes: Box<dyn Read>) -> Result<File> {
+pub(super) fn seekable(name: &str, mut bytes: Bytes) -> Result<File> {
     let (mut file, mut block) = (tempfile::tempfile().map_err(cannot_write)?, vec![0; 1 << 16]);
     loop {
         match bytes.read(&mut block).map_err(|cause| unreadable(name, &cause))? {
@@ -219,7 +220,7 @@ impl Sheet for Parquet {
         &self.names
     }
 
-    fn next_block(&mut self) -> Result<usize> {
+    fn next_block(&mut self, _: &[Bound]) -> Result<usize> {
         self.rows_before += self.batch_rows as u64;
         guarded(&self.name.clone(), || self.next_batch())
     }

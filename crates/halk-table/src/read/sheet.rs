@@ -37,7 +37,9 @@ pub(crate) trait Sheet {
     fn columns(&self) -> &[String];
 
     /// Moves to the next block, and gives its number of rows: none at the end.
-    fn next_block(&mut self) -> Result<usize>;
+    ///
+    /// `wanted` lists the columns that [`Self::values`] will be asked for. It changes only when the columns do.
+    fn next_block(&mut self, wanted: &[Bound]) -> Result<usize>;
 
     fn cell(&self, row: usize, column: usize) -> Cell<'_>;
 
@@ -46,8 +48,8 @@ pub(crate) trait Sheet {
 
     fn place(&self, row: usize) -> Place;
 
-    /// Reads a column of the block. A fault comes with its row.
-    fn values(&mut self, bound: Bound, values: &mut [Value]) -> Result<(), (usize, String)> {
+    /// Reads a column of the block, which is `wanted[index]`. A fault comes with its row.
+    fn values(&self, _index: usize, bound: Bound, values: &mut [Value]) -> Result<(), (usize, String)> {
         for (row, value) in values.iter_mut().enumerate() {
             *value =
                 Value::read(self.cell(row, bound.column), bound.decimal).map_err(|fault| (row, fault))?;
@@ -90,7 +92,7 @@ pub(crate) fn for_each_row(
     sheet: &mut dyn Sheet,
     mut visit: impl FnMut(SheetRow<'_>) -> Result<()>,
 ) -> Result<()> {
-    while let rows @ 1.. = sheet.next_block()? {
+    while let rows @ 1.. = sheet.next_block(&[])? {
         (0..rows).try_for_each(|row| visit(SheetRow { sheet, row }))?;
     }
     Ok(())

@@ -4,6 +4,7 @@ use std::io::{self, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::Bytes;
 use crate::error::{Error, Place, Result};
 use crate::limits;
 use crate::names::quoted;
@@ -13,7 +14,7 @@ const BLOCK: u64 = 256 << 10;
 
 pub(super) struct Text {
     name: String,
-    bytes: Box<dyn Read>,
+    bytes: Bytes,
     /// Bytes after the last line end.
     partial: Vec<u8>,
     /// Whole lines, each with its line end.
@@ -36,7 +37,7 @@ pub(super) fn line_ends(text: &[u8]) -> u64 {
 }
 
 impl Text {
-    pub fn open(name: String, bytes: Box<dyn Read>, encoding: Option<&str>) -> Result<Self> {
+    pub fn open(name: String, bytes: Bytes, encoding: Option<&str>) -> Result<Self> {
         let encoding = encoding.map(|label| {
             let known = |label: &str| encoding_rs::Encoding::for_label_no_replacement(label.as_bytes());
             known(label).or_else(|| known(&label.replace(['-', '_'], ""))).ok_or_else(|| {

@@ -4,16 +4,17 @@ use std::io::{self, Read, Take};
 
 use flate2::read::MultiGzDecoder;
 
+use super::Bytes;
 use crate::limits;
 
 pub(super) struct Gunzip {
     /// `Take` counts the packed bytes down from `u64::MAX`.
-    decoder: MultiGzDecoder<Take<Box<dyn Read>>>,
+    decoder: MultiGzDecoder<Take<Bytes>>,
     unpacked: u64,
 }
 
 impl Gunzip {
-    pub fn new(packed: Box<dyn Read>) -> Self {
+    pub fn new(packed: Bytes) -> Self {
         Self { decoder: MultiGzDecoder::new(packed.take(u64::MAX)), unpacked: 0 }
     }
 }

@@ -31,6 +31,8 @@ pub(super) struct Binding {
     pub inputs: Vec<Option<Bound>>,
     pub tests: Vec<(Bound, Test<Value>)>,
     pub position: Option<[Bound; 2]>,
+    /// The target, the tests, the position and the inputs, in that order.
+    pub wanted: Vec<Bound>,
 }
 
 /// Looks names up in a header as [`find`] does, in constant time.
@@ -144,16 +146,12 @@ impl Scan<'_> {
             Geometry::find(columns).filter(|(_, axes)| !target.is_some_and(|at| axes.contains(&at)));
         let position =
             position.filter(|(geometry, axes)| self.positions.start_file(*geometry, *axes, columns));
-        Ok(Binding {
-            columns: columns.len(),
-            site,
-            time,
-            parts,
-            target: target.map(bound),
-            inputs: inputs.into_iter().map(|column| column.map(bound)).collect(),
-            tests,
-            position: position.map(|(_, axes)| axes.map(bound)),
-        })
+        let (target, position) = (target.map(bound), position.map(|(_, axes)| axes.map(bound)));
+        let inputs: Vec<_> = inputs.into_iter().map(|column| column.map(bound)).collect();
+        let wanted =
+            target.iter().chain(tests.iter().map(|(bound, _)| bound)).chain(position.iter().flatten());
+        let wanted = wanted.chain(inputs.iter().flatten()).copied().collect();
+        Ok(Binding { columns: columns.len(), site, time, parts, target, inputs, tests, position, wanted })
     }
 
     fn bind_site(&mut self, header: &Header<'_>, source: usize, target: Option<usize>) -> Result<Site> {

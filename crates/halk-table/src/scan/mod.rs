@@ -127,7 +127,7 @@ impl Scan<'_> {
     fn read(&mut self, sheet: &mut dyn Sheet, source: usize) -> Result<()> {
         let mut binding = self.bind(sheet, source)?;
         let mut block = Block::default();
-        while let rows @ 1.. = sheet.next_block()? {
+        while let rows @ 1.. = sheet.next_block(&binding.wanted)? {
             if sheet.columns().len() != binding.columns {
                 binding = self.bind(sheet, source)?;
             }

@@ -8,7 +8,7 @@ use std::thread::JoinHandle;
 use super::Chunk;
 
 /// Chunks that may wait to be written.
-const WAITING: usize = 4;
+const WAITING: usize = 8;
 
 #[derive(Debug)]
 pub(super) struct Writer {

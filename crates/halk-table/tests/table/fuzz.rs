@@ -182,3 +182,31 @@ fn cells_written_by_the_csv_crate_come_back() {
         assert_eq!(input.next_row().unwrap(), None);
     }
 }
+
+/// Long files take another path through the reader, which odd lines must not derail.
+#[test]
+fn odd_lines_in_a_long_file_change_neither_values_nor_line_numbers() {
+    const ODD: [&str; 7] = ["", "  ", ";;", "# note", "#1;2\n#3", "site;x;y", " ; ;\t"];
+    for seed in seeds(6) {
+        let mut random = Rng::with_seed(seed);
+        let usual_end = ["\n", "\r\n", "\r"][seed as usize % 3];
+        let (mut text, mut lines, mut expected) = (format!("site;x;y{usual_end}"), 1, Vec::new());
+        for _ in 0..50_000 {
+            let (x, y) = (f64::from(random.i32(-2_000..2_000)) / 8.0, random.f64());
+            let site = if random.u16(..5_000) == 0 { "\"a\"" } else { "a" };
+            let end = if random.u16(..5_000) == 0 { ["\r\n", "\r"][random.usize(..2)] } else { usual_end };
+            if random.u16(..2_000) == 0 {
+                let odd = ODD[random.usize(..ODD.len())];
+                text += &format!("{odd}\r\n");
+                lines += 1 + odd.matches('\n').count();
+            }
+            text += &format!("{site};{x};{y}{end}").replace('.', [".", ","][seed as usize % 2]);
+            lines += 1;
+            expected.push((Exact(x), Exact(y)));
+        }
+        let read: Vec<_> = samples(&open(&text, "")).iter().map(|it| (it.features[0], it.label)).collect();
+        assert!(read == expected, "seed {seed}");
+        let ragged = format!("{text}a;1{usual_end}{}", &text[8..]);
+        assert_fault(try_open(ragged, ""), &[&format!("line {}:", lines + 1), "2 cells"]);
+    }
+}
