@@ -165,3 +165,15 @@ fn saved_state_keeps_its_form() {
     assert_eq!(&serde_json::from_str::<Schema>(include_str!("../data/schema.json")).unwrap(), table.schema());
     assert_eq!(postcard::from_bytes::<Encoder>(include_bytes!("../data/encoder.postcard")).unwrap(), encoder);
 }
+
+#[test]
+fn a_name_as_the_schema_has_it_wins_over_one_in_another_case() {
+    let mut row = Row::new(&Schema::declare(&options("--features T,p,P --where SITE=a")).unwrap());
+    for cells in [[("T", 1), ("t", 2), ("p", 3)], [("p", 3), ("t", 2), ("T", 1)]] {
+        row.clear();
+        row.set("site", Cell::Text("a")).unwrap();
+        cells.into_iter().for_each(|(name, value)| _ = row.set(name, Cell::Integer(value)).unwrap());
+        Encoder::new(0).encode(&mut row).unwrap();
+        assert_eq!((exact(row.features()), row.learn()), (exact(&[NAN, 3.0, 1.0]), true));
+    }
+}

@@ -1,26 +1,18 @@
 //! Encoding one row at a time, for live feeds.
 
-use foldhash::HashMap;
+mod roles;
+
+use roles::{Role, Roles};
 
 use crate::cell::{Cell, Missing, Value};
 use crate::condition::Test;
 use crate::encoder::{Encoder, Parsed, SiteMemory};
 use crate::error::{Error, Place, Result};
 use crate::limits;
-use crate::names::{composed, key, site_name};
+use crate::names::{composed, site_name};
 use crate::options::{Decimal, Task};
 use crate::schema::{SINGLE_SITE, Schema, SiteSource, TimeSource};
 use crate::time::Parts;
-
-/// One thing that a column is used for.
-#[derive(Clone, Copy, Debug)]
-enum Role {
-    Input(usize),
-    Target,
-    Site,
-    Time(usize),
-    Test(usize),
-}
 
 /// A reusable row: [`clear`](Row::clear) it, [`set`](Row::set) its cells by name, give it to
 /// [`Encoder::encode`], and read the results. Once it has seen each name, none of that allocates.
@@ -29,9 +21,7 @@ pub struct Row {
     schema: Schema,
     missing: Missing,
     decimal: Option<Decimal>,
-    /// The roles of each name in the schema, and of each other name that was met.
-    roles: HashMap<String, Vec<Role>>,
-    names: Vec<String>,
+    roles: Roles,
     tests: Vec<(Test<Value>, Value)>,
     time_tests: Vec<Test<i64>>,
     values: Vec<Value>,
@@ -50,20 +40,12 @@ impl Row {
         // A schema's tests and time columns were checked when it was made.
         let tests = schema.value_tests().unwrap_or_default();
         let time = Parts::new(&schema.time_columns()).unwrap_or_default();
-        let mut roles: HashMap<String, Vec<Role>> = HashMap::default();
-        let mut add = |name: &str, role| roles.entry(name.to_owned()).or_default().push(role);
-        add(schema.target(), Role::Target);
-        schema.site_column().into_iter().for_each(|name| add(name, Role::Site));
-        schema.feature_columns().enumerate().for_each(|(index, name)| add(name, Role::Input(index)));
-        (0..time.texts.len())
-            .zip(schema.time_columns())
-            .for_each(|(index, name)| add(name, Role::Time(index)));
-        tests.iter().enumerate().for_each(|(index, (name, _))| add(name, Role::Test(index)));
+        let roles = Roles::new(schema, time.texts.len(), tests.iter().map(|(name, _)| *name));
         Self {
             schema: schema.clone(),
             missing: Missing::new(&schema.missing),
             decimal: None,
-            names: roles.keys().cloned().collect(),
+
             roles,
             tests: tests.into_iter().map(|(_, test)| (test, Value::MISSING)).collect(),
             time_tests: schema.time_tests().unwrap_or_default(),
@@ -89,32 +71,15 @@ impl Row {
         self.tests.iter_mut().for_each(|(_, value)| *value = Value::MISSING);
         self.time.texts.iter_mut().for_each(String::clear);
         self.site.clear();
+        self.roles.start_row();
         self.label = Value::MISSING;
     }
 
     /// Sets a column's cell. Returns false if the schema has no use for that column.
     pub fn set(&mut self, name: &str, cell: Cell<'_>) -> Result<bool> {
-        // The table is moved out for the while, so that its roles can be read as the row is changed.
-        let mut table = std::mem::take(&mut self.roles);
-        let result = match table.get(name) {
-            Some(roles) => self.set_roles(roles, name, cell),
-            None => {
-                let wanted = key(name);
-                let alike = self.names.iter().filter(|known| !wanted.is_empty() && key(known) == wanted);
-                let roles: Vec<_> = alike.flat_map(|known| &table[known]).copied().collect();
-                let result = self.set_roles(&roles, name, cell);
-                if table.len() < limits::COLUMNS && name.len() <= limits::NAME_BYTES {
-                    table.insert(name.to_owned(), roles);
-                }
-                result
-            }
-        };
-        self.roles = table;
-        result
-    }
-
-    fn set_roles(&mut self, roles: &[Role], name: &str, cell: Cell<'_>) -> Result<bool> {
-        for &role in roles {
+        let found = self.roles.find(name);
+        for position in found.clone() {
+            let Some(role) = self.roles.take(position) else { continue };
             match role {
                 Role::Input(index) => {
                     let value = self.read(name, cell)?;
@@ -127,7 +92,7 @@ impl Row {
                 Role::Site => self.set_site(cell),
             }
         }
-        Ok(!roles.is_empty())
+        Ok(!found.is_empty())
     }
 
     fn read(&self, name: &str, cell: Cell<'_>) -> Result<Value> {
@@ -256,6 +221,7 @@ impl Encoder {
     /// Tells of a label that came after its row was encoded, so that later rows have it as a lag.
     ///
     /// `row` holds the site and the label, and `round` is the key of the row that the label belongs to.
+    /// Leave out the label of a row that did not pass `--where`.
     pub fn reveal(&mut self, row: &Row, round: i64) {
         let clock = self.clock;
         if let Some(site) = self.sites.get_mut(row.site()) {
