@@ -93,7 +93,7 @@ pub fn read_sites(source: &Source, options: &TableOptions) -> Result<Coordinates
             };
             let found = number(row, axes[axis], options, expected, |number| geometry.allows(axis, number))?;
             found.ok_or_else(|| {
-                row.place_of(axes[axis]).error(format!("the cell is empty, and needs {expected}"))
+                row.place_of(axes[axis]).error(format!("the value is missing, and must be {expected}"))
             })
         };
         let (site, position) = (name(row, site)?, [coordinate(0)?, coordinate(1)?]);

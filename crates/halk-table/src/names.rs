@@ -60,6 +60,22 @@ pub(crate) fn natural_order(name: &str) -> (String, usize, String, String) {
     (stem.to_owned(), key.len(), key.clone(), name.to_owned())
 }
 
+/// A warning about two names that differ only in letter case or punctuation, if there are such.
+pub(crate) fn twins<'a>(names: impl IntoIterator<Item = &'a String>, kind: &str) -> Option<String> {
+    // Punctuation counts where there are digits or signs: `1-11` is not `11-1`, and `A+` is not `A-`.
+    let exact =
+        |name: &str| name.contains(|c: char| c.is_numeric() || "+<>".contains(c)) || name.ends_with('-');
+    let plain =
+        |name: &str| if exact(name) || key(name).is_empty() { name.to_lowercase() } else { key(name) };
+    let mut seen = foldhash::HashMap::default();
+    let (first, second) = names.into_iter().find_map(|name| Some((seen.insert(plain(name), name)?, name)))?;
+    Some(format!(
+        "{} and {} are taken as two {kind}, though they look like one",
+        quoted(first),
+        quoted(second)
+    ))
+}
+
 /// The message for a column that is not there.
 pub(crate) fn no_such_column(wanted: &str, purpose: &str, columns: &[String]) -> String {
     let named = || columns.iter().map(String::as_str).filter(|name| !name.is_empty());

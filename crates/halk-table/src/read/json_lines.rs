@@ -12,7 +12,13 @@ use crate::error::{Place, Result};
 const SAMPLE_ROWS: usize = 1_000;
 
 pub(super) fn begins(text: &str) -> bool {
-    text.trim_start_matches(|c: char| c.is_whitespace() || c == '[').starts_with('{')
+    let mut lines = text.split(['\n', '\r']).map(trim).filter(|line| is_content(line));
+    lines.next().is_some_and(|line| line == "[" || line.trim_start_matches(['[', ' ']).starts_with('{'))
+}
+
+/// Comments and the fence of a code block are not.
+fn is_content(line: &str) -> bool {
+    !line.is_empty() && !line.starts_with(['#', '/', '`'])
 }
 
 pub(super) struct JsonLines {
@@ -41,7 +47,7 @@ impl JsonLines {
             let rest = self.text.rest();
             let (line, length) =
                 (trim(&rest[..end]), end + if rest[end..].starts_with("\r\n") { 2 } else { 1 });
-            let object = (!line.is_empty()).then(|| parse_json_object(line));
+            let object = is_content(line).then(|| parse_json_object(line));
             self.line = self.text.line;
             self.text.line += 1;
             self.text.position += length;
@@ -76,6 +82,9 @@ impl JsonLines {
 
 /// Reads one line of JSON Lines, or says what is wrong with it.
 pub fn parse_json_object(line: &str) -> Result<Map<String, Json>, String> {
+    if line.starts_with('[') {
+        return Err("this is a JSON array; save it as JSON Lines, with one object on each line".into());
+    }
     // Python's `json` module writes these words, which JSON lacks.
     let quote = |line: String, word: &str| {
         line.replace(&format!(": {word}"), &format!(":{word}"))

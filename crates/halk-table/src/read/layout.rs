@@ -61,8 +61,14 @@ impl Layout {
         let below = &lines[header + 1..];
         let sites: Vec<_> =
             expected.site_columns.iter().filter_map(|name| find(&lines[header].cells, name)).collect();
+        // In a table of data a site comes again, and in a list of sites or edges it need not.
+        let names_a_site = |row: usize| {
+            let mut names = sites.iter().filter_map(|&column| below[row].cells.get(column));
+            let again = |name| below[row + 1..].iter().any(|line| line.cells.contains(name));
+            names.any(|name| !key(name).is_empty() && (expected.typed_by_hand || again(name)))
+        };
         let units = (0..below.len().min(UNIT_ROWS))
-            .take_while(|&row| is_units(&below[row], &below[row + 1..], &sites))
+            .take_while(|&row| !names_a_site(row) && is_units(&below[row], &below[row + 1..], &sites))
             .count();
         let mut columns = lines[header].cells.clone();
         if lines[header].comment && columns[0].starts_with("# ") {

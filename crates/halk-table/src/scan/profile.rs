@@ -7,7 +7,7 @@ use crate::cell::Value;
 use crate::error::Place;
 use crate::feature::{Bounds, Kind};
 use crate::limits;
-use crate::names::{composed, count, quoted};
+use crate::names::{composed, count, quoted, twins};
 use crate::read::{Sheet, SheetRow};
 use crate::time::is_date;
 
@@ -205,6 +205,10 @@ impl Profile {
             warnings.push(format!("column {name} has {values} outside --bounds, taken as missing"));
         }
         if kind == Kind::Category {
+            let mut words: Vec<_> = self.distinct.values().collect();
+            words.sort_unstable();
+            let kind = if self.is_target { "classes" } else { "categories" };
+            warnings.extend(twins(words, kind).map(|warning| format!("column {name}: {warning}")));
             return;
         }
         let has_strays = self.distinct.keys().any(|&value| value.is_word() && !kind.is_usable(value));

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::Remarks;
 use crate::error::Place;
 use crate::limits;
-use crate::names::{key, quoted, site_name};
+use crate::names::{site_name, twins};
 use crate::read::Source;
 use crate::schema::SINGLE_SITE;
 
@@ -139,18 +139,8 @@ impl Sites {
         (0..).zip(&ids).for_each(|(position, &id)| positions[id as usize] = position);
         spellings[1..].iter_mut().for_each(|(_, id)| *id = positions[*id as usize]);
 
-        // Names with digits are left alone: `1-11` and `11-1` are no slip.
-        let mut keys = HashMap::default();
         let names: Vec<_> = ids.iter().map(|&id| site(id).name.clone()).collect();
-        let plain =
-            |name: &str| if name.contains(char::is_numeric) { name.to_lowercase() } else { key(name) };
-        let twins = names.iter().find_map(|name| Some((keys.insert(plain(name), name)?, name)));
-        if let Some((first, second)) = twins {
-            let (first, second) = (quoted(first), quoted(second));
-            remarks
-                .warnings
-                .push(format!("{first} and {second} are taken as two sites, though they look like one"));
-        }
+        remarks.warnings.extend(twins(&names, "sites"));
         SortedSites { names, rows: ids.iter().map(|&id| site(id).rows).collect(), ids, spellings }
     }
 }

@@ -64,6 +64,7 @@ fn a_stray_word_never_retypes_a_column() {
     assert_eq!((table.schema().task(), labels(&table)), (Task::Regress, exact(&[1.5, NAN, 3.0])));
     assert_says(table.warnings(), &["line 2, column \"x\"", "\"ERR\""]);
     assert_says(table.warnings(), &["line 3, column \"y\"", "#DIV/0!"]);
+    assert_eq!(open("site,x,y\na,ERR,ERR\na,1,2\na,3,4\n", "").counts().read, 3);
     let mostly_words =
         generated("x", 40, |row| if row % 5 == 0 { format!("{row}.25") } else { "<LOD".into() });
     assert_eq!(open(mostly_words, "").schema().feature_names(), ["x"]);
@@ -108,6 +109,7 @@ fn the_target_settles_the_task() {
     assert_eq!(text.classes(), ["fog", "none", "rain"]);
     assert_eq!(labels(&text), exact(&[2.0, 1.0, NAN, 0.0, 2.0]));
 
+    assert_says(of(&["rain", "Rain"], "").warnings(), &["\"Rain\" and \"rain\"", "two classes"]);
     assert_eq!(of(&["0", "1"], "--task regress").schema().task(), Task::Regress);
     assert_eq!(of(&["0", "0"], "").schema().task(), Task::Regress);
     assert_eq!(of(&["3", "1", "2"], "--task classify").classes(), ["1", "2", "3"]);

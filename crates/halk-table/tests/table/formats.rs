@@ -34,6 +34,8 @@ fn gzip_is_unpacked_whole_or_refused() {
 fn json_lines_may_nest_reorder_and_omit_keys() {
     assert_eq!(samples(&open(JSON_LINES, "")), samples(&open(CSV, "")));
     assert_fault(try_open("{\"x\": 1, \"y\": 2}\n{\"x\": 1,\n", ""), &["line 2", "JSON Lines"]);
+    assert_eq!(samples(&open(format!("// export\n{JSON_LINES}"), "")), samples(&open(CSV, "")));
+    assert_fault(try_open("[\n  {\"y\": 1}\n]\n", ""), &["line 1", "JSON array"]);
     let late_key = "{\"x\": 0.5, \"y\": 2}\n".repeat(1500) + "{\"z\": 4.5, \"y\": 3}\n";
     let table = open(late_key, "");
     assert_eq!(feature(&table, "z")[1499..], exact(&[NAN, 4.5]));

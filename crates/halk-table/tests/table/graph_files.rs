@@ -29,7 +29,7 @@ fn sites_are_read_as_forgivingly_as_data() {
 #[test]
 fn a_wrong_position_is_refused_with_its_place() {
     assert_fault(sites("site,lat,lon\na,116.4,39.9\n"), &["sites.csv, line 2, column \"lat\"", "116.4"]);
-    assert_fault(sites("site,x,y\na,1,\n"), &["line 2, column \"y\"", "empty"]);
+    assert_fault(sites("site,x,y\na,1,\n"), &["line 2, column \"y\"", "missing"]);
     assert_fault(sites("site,x,y\na,1,2\na,1,3\n"), &["line 3", "line 2", "\"a\""]);
     assert_fault(sites("site,lat,lom\na,1,2\n"), &["\"lon\"", "did you mean \"lom\""]);
     assert_fault(sites("site,x,y\n"), &["no sites"]);
@@ -52,6 +52,7 @@ fn edges_may_have_tolerances() {
 fn no_edge_is_mistaken_for_a_row_of_units() {
     assert_eq!(edges("from,to\nhub,mast\n1,2\n2,3\n3,4\n").unwrap().len(), 4);
     assert_eq!(edges("from,to,tolerance\n,,m2\na,b,1\nb,c").unwrap().len(), 2);
+    assert_fault(edges("from,to,tolerance\na,b,about 1\nc,d,1\n"), &["line 2", "about 1"]);
     assert_fault(edges("from,to\na,b\nc"), &["line 3"]);
 }
 
