@@ -20,6 +20,7 @@ pub mod scaling;
 mod site;
 pub mod vector;
 
+pub use agent::screen::Screen;
 pub use agent::{Agent, Counts, LONGEST_CLASS, Label, MOST_CLASSES, SiteFunction};
 pub use auto::AutoFunction;
 pub use error::Error;

@@ -1,7 +1,7 @@
 //! The agent: one site as a pure state machine. Samples and messages go in; predictions and messages come out.
 
 mod saved;
-mod screen;
+pub(crate) mod screen;
 mod window;
 
 use serde::{Deserialize, Serialize};

@@ -23,9 +23,9 @@ fn is_sentinel(value: f64) -> bool {
     CODES.contains(&value.abs()) || value == -99.0 || value == -99.9 || value == -99.99
 }
 
-/// The range of one column's accepted values.
+/// Tells wild values from plausible ones, by the range of those that one column has had so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Screen {
+pub struct Screen {
     low: f64,
     high: f64,
     /// Accepted values that widened the range or lay strictly inside it, up to `SETTLED`.
@@ -79,7 +79,7 @@ impl Screen {
 
     /// Takes note of a value, and returns whether it was wild.
     #[inline]
-    pub(crate) fn observe(&mut self, value: f64) -> bool {
+    pub fn observe(&mut self, value: f64) -> bool {
         if self.accepts(value) {
             if self.variety == 0 {
                 (self.low, self.high, self.variety) = (value, value, 1);
