@@ -6,7 +6,7 @@ use std::time::Instant;
 use halk::table::Echo;
 use halk::{
     Columns, Network, Observer, OutputFile, PredictionsCsv, Result, Run, Settings, Source, Summary, Table,
-    counted, rounded,
+    Trace, counted, rounded,
 };
 
 use crate::print;
@@ -33,6 +33,9 @@ pub(crate) struct Fit {
     /// Write each row's prediction, made before its label was learned, as CSV
     #[arg(long, value_name = "FILE")]
     pub predictions: Option<PathBuf>,
+    /// Write loss, violation, multipliers and atoms over time, as CSV
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
     /// Print the summary as one JSON object
     #[arg(long)]
     pub json: bool,
@@ -56,8 +59,10 @@ impl Fit {
         let mut predictions =
             file.map(|file| PredictionsCsv::new(&table, file, Echo::TimeSiteObserved, columns));
         let mut progress = Progress::new(table.counts().kept());
+        let mut trace = self.trace.as_ref().map(|_| Trace::new(&network, &table));
         let mut observers: Vec<&mut dyn Observer> = vec![&mut progress];
         observers.extend(predictions.iter_mut().map(|observer| observer as &mut dyn Observer));
+        observers.extend(trace.iter_mut().map(|observer| observer as &mut dyn Observer));
         let run = replay(&mut network, &table, &mut observers)?;
         if self.out.is_none() {
             // Nothing will follow, so there is no need to keep the last round open.
@@ -68,6 +73,10 @@ impl Fit {
 
         // The model goes last: after a failure, resuming from the old one repeats the run and loses nothing.
         predictions.map(|predictions| predictions.finish()?.commit()).transpose()?;
+        if let Some((path, trace)) = self.trace.as_ref().zip(trace.as_ref()) {
+            let csv = Trace::csv([(summary.method.to_string().as_str(), trace)]);
+            OutputFile::create(path)?.commit_with(csv.as_bytes())?;
+        }
         self.out.as_ref().map(|path| network.save(path)).transpose()?;
         summary.seconds.read += opening;
         summary.seconds.total = clock.elapsed().as_secs_f64();
@@ -95,7 +104,7 @@ impl Fit {
         let graph = &self.settings.graph;
         let inputs: Vec<&Path> =
             self.data.iter().chain(&graph.sites).chain(&graph.edges).map(PathBuf::as_path).collect();
-        let named = [("--out", &self.out), ("--predictions", &self.predictions)];
+        let named = [("--out", &self.out), ("--predictions", &self.predictions), ("--trace", &self.trace)];
         let outputs: Vec<_> =
             named.iter().filter_map(|(flag, path)| Some((*flag, path.as_deref()?))).collect();
         halk::refuse_overwriting(&inputs, &outputs)?;

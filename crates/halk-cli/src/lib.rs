@@ -1,5 +1,6 @@
 //! The `halk` command line: arguments, progress and printing. It is a library so that the Python package can run it too.
 
+mod compare;
 mod fit;
 mod inspect;
 mod predict;
@@ -32,6 +33,8 @@ enum Command {
     Predict(predict::Predict),
     /// Show the settings, sites, atoms and links of a saved model
     Inspect(inspect::Inspect),
+    /// Replay a table for every method and baseline, and say which does best
+    Compare(Box<compare::Compare>),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  halk completions bash > ~/.local/share/bash-completion/completions/halk"
@@ -72,6 +75,7 @@ fn dispatch(command: Command) -> halk::Result<()> {
         Command::Fit(fit) => fit.run(|network, table, observers| network.fit(table, observers)),
         Command::Predict(predict) => predict.run(),
         Command::Inspect(inspect) => inspect.run(),
+        Command::Compare(compare) => compare.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "halk", &mut script);

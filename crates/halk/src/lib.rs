@@ -27,6 +27,7 @@
 //! [`Network::with_agents`] takes a kernel, losses, proximities or a whole learner of your own.
 
 mod blueprint;
+mod compare;
 pub mod container;
 mod error;
 mod graph;
@@ -39,12 +40,14 @@ mod rounds;
 mod score;
 mod settings;
 mod summary;
+mod trace;
 
 pub use halk_core as core;
 pub use halk_table as table;
 pub use halk_table::{Source, Table};
 
 pub use blueprint::Blueprint;
+pub use compare::{Comparison, Contender, Entry};
 pub use error::{Error, Result};
 pub use graph::{Graph, GraphOptions, MOST_LINKS, MOST_SITES, Neighbour, Place, Site};
 pub use model::Model;
@@ -55,3 +58,4 @@ pub use rounds::{Answer, Answers, Backend, Rounds, Traffic};
 pub use score::{Score, Tally};
 pub use settings::{LONGEST_DELAY, ReplayOptions, Settings};
 pub use summary::{Atoms, LinkSummary, Rows, Run, Seconds, SiteState, SiteSummary, Summary};
+pub use trace::{Trace, TracePoint};
