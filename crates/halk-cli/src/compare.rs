@@ -6,6 +6,7 @@ use halk::table::Echo;
 use halk::{
     Columns, Comparison, Contender, Entry, Error, Observer, OutputFile, PredictionsCsv, Result, counted,
 };
+use halk_report::Recorder;
 
 use crate::fit::Fit;
 use crate::print;
@@ -39,6 +40,7 @@ impl Compare {
         let opening = clock.elapsed().as_secs_f64();
         let (blueprint, columns) =
             (network.blueprint().clone(), Columns::new(network.blueprint(), network.classes()));
+        let mut recorder = fit.report.as_ref().map(|_| Recorder::new(&network, &table));
         drop(network);
 
         let chosen = Contender::from(blueprint.settings.learner.method());
@@ -52,6 +54,7 @@ impl Compare {
             let mut observers: Vec<&mut dyn Observer> = vec![&mut progress];
             if name == chosen {
                 observers.extend(predictions.iter_mut().map(|observer| observer as &mut dyn Observer));
+                observers.extend(recorder.iter_mut().map(|observer| observer as &mut dyn Observer));
             }
             replay(&mut observers)
         })?;
@@ -64,6 +67,13 @@ impl Compare {
         predictions.map(|predictions| predictions.finish()?.commit()).transpose()?;
         if let Some(path) = &fit.trace {
             OutputFile::create(path)?.commit_with(comparison.trace_csv().as_bytes())?;
+        }
+        if let Some((path, recorder)) = fit.report.as_ref().zip(recorder) {
+            let only = self.only.iter().map(|name| format!("--only={name}"));
+            let arguments: Vec<_> = fit.arguments().into_iter().chain(only).collect();
+            let model = comparison.network.model()?;
+            let page = recorder.comparison_page(&comparison, &model, &arguments);
+            OutputFile::create(path)?.commit_with(page.as_bytes())?;
         }
         fit.out.as_ref().map(|path| comparison.network.save(path)).transpose()?;
         print::warnings(&comparison.warnings);

@@ -8,6 +8,7 @@ use halk::{
     Columns, Network, Observer, OutputFile, PredictionsCsv, Result, Run, Settings, Source, Summary, Table,
     Trace, counted, rounded,
 };
+use halk_report::Recorder;
 
 use crate::print;
 use crate::progress::Progress;
@@ -33,6 +34,9 @@ pub(crate) struct Fit {
     /// Write each row's prediction, made before its label was learned, as CSV
     #[arg(long, value_name = "FILE")]
     pub predictions: Option<PathBuf>,
+    /// Write the verdict, a map and plots as one HTML page that works offline
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
     /// Write loss, violation, multipliers and atoms over time, as CSV
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
@@ -60,9 +64,11 @@ impl Fit {
             file.map(|file| PredictionsCsv::new(&table, file, Echo::TimeSiteObserved, columns));
         let mut progress = Progress::new(table.counts().kept());
         let mut trace = self.trace.as_ref().map(|_| Trace::new(&network, &table));
+        let mut recorder = self.report.as_ref().map(|_| Recorder::new(&network, &table));
         let mut observers: Vec<&mut dyn Observer> = vec![&mut progress];
         observers.extend(predictions.iter_mut().map(|observer| observer as &mut dyn Observer));
         observers.extend(trace.iter_mut().map(|observer| observer as &mut dyn Observer));
+        observers.extend(recorder.iter_mut().map(|observer| observer as &mut dyn Observer));
         let run = replay(&mut network, &table, &mut observers)?;
         if self.out.is_none() {
             // Nothing will follow, so there is no need to keep the last round open.
@@ -77,11 +83,25 @@ impl Fit {
             let csv = Trace::csv([(summary.method.to_string().as_str(), trace)]);
             OutputFile::create(path)?.commit_with(csv.as_bytes())?;
         }
+        if let Some((path, recorder)) = self.report.as_ref().zip(recorder) {
+            let page = recorder.fit_page(&summary, &*network.model()?, &self.arguments());
+            OutputFile::create(path)?.commit_with(page.as_bytes())?;
+        }
         self.out.as_ref().map(|path| network.save(path)).transpose()?;
         summary.seconds.read += opening;
         summary.seconds.total = clock.elapsed().as_secs_f64();
         print::warnings(&summary.warnings);
         if self.json { print::json(&summary) } else { print::text(&describe(&summary, network.blueprint())) }
+    }
+
+    /// The arguments that repeat the run. Outputs are left out, so that repeating it overwrites nothing.
+    pub fn arguments(&self) -> Vec<String> {
+        let data = self.data.iter().map(|path| match path.display().to_string() {
+            name if name.starts_with('-') && name != "-" => format!("./{name}"),
+            name => name,
+        });
+        let resume = self.resume.iter().map(|path| format!("--resume={}", path.display()));
+        data.chain(resume).chain(self.settings.flags()).collect()
     }
 
     /// The table, and the network that is ready for it.
@@ -104,7 +124,12 @@ impl Fit {
         let graph = &self.settings.graph;
         let inputs: Vec<&Path> =
             self.data.iter().chain(&graph.sites).chain(&graph.edges).map(PathBuf::as_path).collect();
-        let named = [("--out", &self.out), ("--predictions", &self.predictions), ("--trace", &self.trace)];
+        let named = [
+            ("--out", &self.out),
+            ("--predictions", &self.predictions),
+            ("--report", &self.report),
+            ("--trace", &self.trace),
+        ];
         let outputs: Vec<_> =
             named.iter().filter_map(|(flag, path)| Some((*flag, path.as_deref()?))).collect();
         halk::refuse_overwriting(&inputs, &outputs)?;

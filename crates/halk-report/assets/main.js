@@ -1,0 +1,30 @@
+// Reads the page's data and fills its sections.
+
+function start({ overview, details }) {
+  const { map } = overview, measure = overview.classes ? "Log loss" : "RMSE";
+  const names = new Intl.Collator("en", { numeric: true });
+  const plotted = details.map(({ site }) => site).sort((a, b) => names.compare(map.name[a], map.name[b]));
+  const followers = [];
+  const pick = (site) => {
+    followers.forEach((follow) => follow(site));
+    const listed = plotted.includes(site) ? plotted : [site, ...plotted];
+    const others = chooser("Site", listed.map((other) => map.name[other]), listed.indexOf(site), (index) => {
+      pick(listed[index]);
+      byId("site").querySelector("select")?.focus();
+    });
+    drawSite(byId("site"), overview, measure, site, details.find((detail) => detail.site === site), others);
+  };
+
+  for (const id of ["site", "course", "confidence"]) byId(id).hidden = false;
+  if (map.total > 1) {
+    byId("network").hidden = false;
+    followers.push(drawMap(byId("map"), overview, measure, pick), drawList(byId("list"), overview, measure, pick));
+  }
+  if (map.total > 0) pick(details[0]?.site ?? 0);
+  byId("confidence").append(confidenceCard(overview));
+  drawCourse(byId("course"), overview);
+  // Drawing changes the page's height, so it waits for the next frame and not for the observer's own turn.
+  new ResizeObserver(() => requestAnimationFrame(fitCanvases)).observe(document.body);
+}
+
+start(JSON.parse(byId("data").textContent));

@@ -1,0 +1,153 @@
+// The map: sites coloured by error or by gain over learning alone, and links drawn by their strength.
+
+// Errors darken steadily. Gains run from orange to blue, and a loss has a shape of its own too.
+const ERROR_COLOURS = ["#fdf0b8", "#c9e3b0", "#8bcdb9", "#4aafc2", "#2585b8", "#23559f", "#1b2a6b"];
+const GAIN_COLOURS = ["#a84a00", "#e08a2e", "#f8cf9c", "#eceef0", "#b3d3ec", "#5b9fd3", "#0b559a"];
+const MOST_ON_A_RING = 40;
+const MOST_LABELLED = 150;
+
+/** Colours for the values, with the ends of the scale set so that a few extreme sites do not wash out the rest. */
+function colouring(values, isGain) {
+  const sorted = ascending(isGain ? values.map((gain) => gain && Math.abs(gain)) : values);
+  const trim = sorted.length > 20 ? 0.05 : 0;
+  const high = Math.max(quantile(sorted, 1 - trim), isGain ? 0.05 : 0), low = isGain ? -high : quantile(sorted, trim);
+  const colours = isGain ? GAIN_COLOURS : ERROR_COLOURS;
+  const shade = (value) => clamp(Math.floor((high > low ? (value - low) / (high - low) : 0.5) * colours.length), 0, colours.length - 1);
+  const ends = isGain ? [`${signed(low)} worse`, `${signed(high)} better`] : [number(low, 3), number(high, 3)];
+  const ramp = html("span", { class: "ramp" }, colours.map((colour) => html("i", { style: `background:${colour}` })));
+  return {
+    colour: (site) => (known(values[site]) ? colours[shade(values[site])] : "#fff"),
+    mark: (site) => (isGain && values[site] < -0.01 ? MARKS.down : MARKS.dot),
+    legend: sorted.length > 0 && html("span", {}, ends[0], ramp, ends[1]),
+  };
+}
+
+/** Each site's point in pixels. Sites without coordinates go on a ring, or in rows below the others. */
+function layout(map, width) {
+  const total = map.name.length, points = [];
+  const placed = range(total).filter((site) => map.place[site]), rest = range(total).filter((site) => !map.place[site]);
+  const radius = clamp(Math.sqrt((width * 340) / total) / (total > MOST_LABELLED ? 3 : 6), 1.4, 10);
+  const margin = total > MOST_LABELLED ? 16 : 34, inner = width - 2 * margin, tallest = total > 12 ? 340 : 170;
+  let bottom = margin, scale = 0;
+  if (placed.length > 0) {
+    const [across, up] = [0, 1].map((axis) => extent(placed.map((site) => map.place[site][axis]))[1]);
+    scale = Math.min(inner / across, tallest / up);
+    const tall = Math.max(up * scale, tallest / 2);
+    for (const site of placed) {
+      const [x, y] = map.place[site];
+      points[site] = [width / 2 + (x - across / 2) * scale, margin + tall / 2 - (y - up / 2) * scale];
+    }
+    bottom += tall;
+  }
+  if (placed.length === 0 && total <= MOST_ON_A_RING) {
+    const reach = Math.min(inner, tallest) / 2;
+    for (const site of rest) {
+      const angle = (2 * Math.PI * site) / total;
+      points[site] = [width / 2 + reach * Math.sin(angle), margin + reach * (1 - Math.cos(angle))];
+    }
+    bottom += 2 * reach;
+  } else if (rest.length > 0) {
+    const gap = Math.sqrt((inner * tallest) / total), columns = Math.max(1, Math.floor(inner / gap) + 1);
+    const top = bottom + (placed.length > 0 ? 30 : 0);
+    rest.forEach((site, k) => (points[site] = [margin + (k % columns) * gap, top + Math.floor(k / columns) * gap]));
+    bottom = points[rest.at(-1)][1];
+  }
+  return { points: points.map((point) => point.map((value) => Math.round(10 * value) / 10)), radius, scale, height: bottom + margin + 10 };
+}
+
+/** The names that fit without covering a site or each other. */
+function labels(map, { points, radius }, width) {
+  const taken = points.map(([x, y]) => [x - radius, y - radius, x + radius, y + radius]);
+  const isFree = ([l, t, r, b]) => l >= 0 && r <= width && !taken.some((box) => l < box[2] && r > box[0] && t < box[3] && b > box[1]);
+  return points.map(([x, y], site) => {
+    const text = shortened(map.name[site], 18), wide = 7.2 * text.length, gap = radius + 5;
+    const [right, left] = [[x + gap, y - 6], [x - gap - wide, y - 6]];
+    const corners = [...(x < width / 2 ? [left, right] : [right, left]), [x - wide / 2, y - gap - 12], [x - wide / 2, y + gap]];
+    const box = corners.map(([l, t]) => [l, t, l + wide, t + 12]).find(isFree);
+    if (!box) return null;
+    taken.push(box);
+    return svg("text", { class: "label", x: box[0] + wide / 2, y: box[1] + 10, "text-anchor": "middle" }, text);
+  });
+}
+
+function scaleBar(map, { scale, height }, width) {
+  const length = roundStep((width / 12 / scale) * map.step), pixels = (length / map.step) * scale;
+  if (!known(pixels)) return [];
+  return [
+    svg("path", { d: `M1,${height - 10}v5h${pixels}v-5`, fill: "none", stroke: GREY }),
+    svg("text", { x: pixels + 7, y: height - 3 }, number(length) + (map.globe ? " km" : "")),
+  ];
+}
+
+/** One path for each look that `items` have, which keeps ten thousand sites quick. */
+function grouped(items, look, outline, attributes) {
+  const paths = new Map();
+  for (const item of items) paths.set(look(item), (paths.get(look(item)) ?? "") + outline(item));
+  return [...paths].map(([value, d]) => svg("path", { d, ...attributes(value) }));
+}
+
+function mapRemarks(map) {
+  const unplaced = map.place.filter((place) => !place).length;
+  return [
+    unplaced === map.name.length && "The sites have no coordinates, so their positions mean nothing.",
+    unplaced > 0 && unplaced < map.name.length && `Sites without coordinates are at the bottom (${count(unplaced)}).`,
+    map.total > map.name.length && `${count(map.name.length)} of ${count(map.total)} sites are shown, among them the best and the worst.`,
+    map.edges.length < map.total_edges && "Links are too many to draw, and show only for some sites when picked.",
+    "Pick a site to see it below.",
+  ].filter(Boolean).join(" ");
+}
+
+/** Draws the map into `figure`. Returns a function that marks a site as picked. */
+function drawMap(figure, { map }, measure, pick) {
+  const views = [map.gain.length > 0 && ["Gain over learning alone", map.gain], [`${measure} by site`, map.error]].filter(Boolean);
+  const overlay = svg("g", { fill: "none", stroke: INK });
+  let picked = 0, markPicked = () => {};
+
+  const picture = (colours) => (width, tip) => {
+    const placing = layout(map, width), { points, radius, height } = placing;
+    const crowding = clamp(Math.sqrt(40 / map.edges.length), 0.3, 1);
+    const links = (edges, stroke, opacity) => grouped(edges, (edge) => Math.floor(edge[2] / 25), ([a, b]) => `M${points[a]}L${points[b]}`,
+      (grade) => ({ stroke, opacity, "stroke-width": (0.7 + 0.45 * grade) * Math.max(crowding, 0.5), "stroke-dasharray": map.strength === "weight" && grade < 2 && "3 3" }));
+    const ring = (site, more) => MARKS.dot(...points[site], radius + more);
+    markPicked = () => refill(overlay, svg("path", { d: ring(picked, 4), "stroke-width": 2 }),
+      map.edges.length > 12 && links(map.edges.filter(([a, b]) => a === picked || b === picked), INK, 0.55));
+    markPicked();
+    const nearest = (event) => {
+      const [x, y] = pointer(event), distance = (site) => Math.hypot(points[site][0] - x, points[site][1] - y);
+      const site = range(points.length).reduce((best, other) => (distance(other) < distance(best) ? other : best));
+      return distance(site) < radius + 16 ? site : null;
+    };
+    const pointermove = (event) => {
+      const site = nearest(event);
+      if (site === null) return tip("");
+      const gain = known(map.gain[site]) ? `\ngain ${signed(map.gain[site])}` : "";
+      tip(`${map.name[site]}\n${measure} ${number(map.error[site])}${gain}`, ...points[site]);
+    };
+    const click = (event) => nearest(event) !== null && pick(nearest(event));
+    const sites = grouped(range(points.length), colours.colour, (site) => colours.mark(site)(...points[site], radius),
+      (fill) => ({ fill, stroke: "#4c5763", "stroke-width": radius > 3 ? 0.8 : 0.15 }));
+    const flags = svg("path", { d: map.flagged.map((site) => MARKS.diamond(...points[site], radius + 1)).join(""), fill: "none", stroke: ORANGE, "stroke-width": 1.5 });
+    const [under, over] = radius > 3 ? [overlay, null] : [null, overlay];
+    return svg("svg", { width, height, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Map of the sites", pointermove, click },
+      map.edges.length === map.total_edges && links(map.edges, GREY, 0.85 * crowding), under, sites, flags, over,
+      points.length <= MOST_LABELLED && labels(map, placing, width), placing.scale > 0 && scaleBar(map, placing, width));
+  };
+
+  const show = (view) => {
+    const [title, values] = views[view], colours = colouring(values, values === map.gain);
+    const weighs = map.strength === "weight";
+    const keys = [
+      values === map.gain && values.some((gain) => gain < -0.01) && { kind: "down", colour: GAIN_COLOURS[1], name: "loses over 1%" },
+      map.strength && { kind: "line", colour: GREY, width: 2.5, name: weighs ? "full weight" : "largest multiplier" },
+      map.strength && { kind: "line", colour: GREY, width: 1, dash: weighs && "3 3", name: weighs ? "under half" : "small" },
+      map.flagged.length > 0 && { kind: "diamond", colour: ORANGE, name: "check the sensor" },
+    ];
+    refill(figure,
+      html("div", { class: "head" }, html("h3", {}, title), chooser("Colour by", views.map(([name]) => name), view, show)),
+      html("div", { class: "legend" }, colours.legend, keys.filter(Boolean).map(key)),
+      canvas(picture(colours)), hint(mapRemarks(map)));
+    fitCanvases();
+  };
+  show(0);
+  return (site) => ((picked = site), markPicked());
+}

@@ -1,0 +1,121 @@
+//! The result in words.
+
+use halk::{Score, rounded};
+
+use crate::labels::Guess;
+use crate::page::Subject;
+use crate::text::{LONGEST_NAME, clipped, counted, percent};
+
+/// Errors within this share of each other are called the same.
+const SAME: f64 = 0.01;
+/// How far coverage may miss its aim and still be said to hold.
+const COVERAGE_SLACK: f64 = 0.03;
+/// How much larger the function's error must be to be worth a sentence.
+const FUNCTION_GAP: f64 = 1.15;
+
+/// A claim, and the figures behind it.
+#[derive(Debug)]
+pub(crate) struct Finding {
+    pub claim: String,
+    pub evidence: String,
+}
+
+fn finding(claim: &str, evidence: String) -> Option<Finding> {
+    Some(Finding { claim: claim.into(), evidence })
+}
+
+impl Subject<'_> {
+    /// What follows the target's name in the page's first sentence.
+    pub fn headline(&self) -> String {
+        match self.summary.score {
+            Score { mae: Some(mae), .. } => format!("was predicted with a mean error of {}", rounded(mae)),
+            Score { accuracy: Some(right), .. } => {
+                format!("was classified correctly in {} of rows", percent(right))
+            }
+            _ => "had no labels to score".into(),
+        }
+    }
+
+    pub fn findings(&self) -> Vec<Finding> {
+        let compared = self.comparison.iter().flat_map(|comparison| &comparison.verdict);
+        let compared = compared.filter_map(|sentence| {
+            let (claim, evidence) = sentence.split_once(": ")?;
+            finding(claim, evidence.into())
+        });
+        let guess = self.against_guessing().filter(|_| self.comparison.is_none());
+        let own = [guess, self.rare_classes(), self.intervals(), self.function(), self.flagged()];
+        compared.chain(own.into_iter().flatten()).collect()
+    }
+
+    fn against_guessing(&self) -> Option<Finding> {
+        let error = self.summary.score.error()?;
+        let (measure, guess, guessed) = match self.recorder.labels.guess()? {
+            Guess::Mean { rmse } => ("RMSE", "each site's average", rmse),
+            Guess::Shares { log_loss, .. } => ("log loss", "how common each class is", log_loss),
+        };
+        let claim = if error < (1.0 - SAME) * guessed { "Better than" } else { "No better than" };
+        let (error, guessed) = (rounded(error), rounded(guessed));
+        finding(
+            &format!("{claim} a constant guess"),
+            format!("the {measure} is {error}, against {guessed} from knowing only {guess}."),
+        )
+    }
+
+    fn rare_classes(&self) -> Option<Finding> {
+        let Guess::Shares { accuracy: commonest, .. } = self.recorder.labels.guess()? else { return None };
+        let Score { accuracy, auc, .. } = self.summary.score;
+        let ranking = auc.map_or(String::new(), |auc| {
+            format!(
+                " Of two rows with different classes, the probabilities rank {} rightly (AUC).",
+                percent(auc)
+            )
+        });
+        let evidence =
+            format!("always naming the commonest class is right in {} of rows.", percent(commonest));
+        finding("Accuracy flatters here", evidence + &ranking).filter(|_| accuracy < Some(commonest + 0.05))
+    }
+
+    fn intervals(&self) -> Option<Finding> {
+        let (coverage, width) = self.summary.score.coverage.zip(self.summary.score.width)?;
+        let level = self.model.blueprint().settings.learner.level();
+        let claim = match coverage - level {
+            miss if miss < -COVERAGE_SLACK => "The intervals are too narrow",
+            miss if miss > COVERAGE_SLACK => "The intervals are cautious",
+            _ => "The intervals hold",
+        };
+        let (held, aim, width) = (percent(coverage), percent(level), rounded(width));
+        finding(
+            claim,
+            format!("{held} of readings fell inside, for an aim of {aim}. Their mean width is {width}."),
+        )
+    }
+
+    fn function(&self) -> Option<Finding> {
+        let (next, function) = self.summary.score.error().zip(self.summary.function_score.error())?;
+        let evidence = format!(
+            "from the features alone, as a saved model predicts, the {} is {} instead of {}.",
+            self.measure(),
+            rounded(function),
+            rounded(next)
+        );
+        finding("Recent readings matter", evidence).filter(|_| function > FUNCTION_GAP * next)
+    }
+
+    fn flagged(&self) -> Option<Finding> {
+        let mut flagged = self.summary.sites.iter().filter(|site| site.state.flagged);
+        let first = clipped(&flagged.next()?.site, LONGEST_NAME);
+        let who = match flagged.count() {
+            0 => format!("site “{first}”"),
+            more => format!("“{first}” and {}", counted(more as u64, "other site")),
+        };
+        finding(
+            "Check the sensors",
+            format!("at the end, readings at {who} had changed while the neighbours' had not."),
+        )
+    }
+
+    /// The name of the one number that errors are compared by.
+    pub fn measure(&self) -> &'static str {
+        if self.summary.classes.is_some() { "log loss" } else { "RMSE" }
+    }
+}
