@@ -1,6 +1,7 @@
 //! The `halk` command line: arguments, progress and printing. It is a library so that the Python package can run it too.
 
 mod compare;
+mod example;
 mod fit;
 mod inspect;
 mod predict;
@@ -35,6 +36,8 @@ enum Command {
     Inspect(inspect::Inspect),
     /// Replay a table for every method and baseline, and say which does best
     Compare(Box<compare::Compare>),
+    /// Write a year of weather at three airports into a folder, to try halk on
+    Example(example::Example),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  halk completions bash > ~/.local/share/bash-completion/completions/halk"
@@ -76,6 +79,7 @@ fn dispatch(command: Command) -> halk::Result<()> {
         Command::Predict(predict) => predict.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Compare(compare) => compare.run(),
+        Command::Example(example) => example.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "halk", &mut script);

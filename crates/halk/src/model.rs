@@ -69,7 +69,12 @@ impl Model {
 
     /// Reads the functions of a model file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self::decode(&FORMAT.read(path.as_ref())?, &path.as_ref().display().to_string())?.model)
+        Self::from_bytes(&FORMAT.read(path.as_ref())?, &path.as_ref().display().to_string())
+    }
+
+    /// The same from a file's content. `origin` is what messages call it.
+    pub fn from_bytes(bytes: &[u8], origin: &str) -> Result<Self> {
+        Ok(Self::decode(bytes, origin)?.model)
     }
 
     pub(crate) fn decode<'a>(bytes: &'a [u8], origin: &str) -> Result<Parts<'a>> {

@@ -16,9 +16,6 @@ use crate::{
     Target,
 };
 
-/// The labels that g needs before its values are worth agreeing with.
-const WARM_UP: f64 = 8.0;
-
 #[derive(Debug)]
 pub(crate) struct Constrained {
     free: Box<dyn Learner>,
@@ -113,9 +110,7 @@ impl Learner for Constrained {
             .enumerate()
             .for_each(|(output, slope)| *slope += expansion.value(output, &term.row));
         term.stiffness += 1.0;
-        if correction.state.labels.count > WARM_UP {
-            correction.query(&issued.input, index, post);
-        }
+        correction.query(&issued.input, index, post);
         drop(base);
         self.uncorrected(issued);
         self.free.learn(&self.scratch, target, post);

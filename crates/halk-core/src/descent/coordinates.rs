@@ -14,14 +14,20 @@ const DRIFT: f64 = 0.2;
 pub(super) struct Coordinates {
     pub axes: Vec<Axis>,
     moments: Vec<Moments>,
+    last: Vec<f64>,
     seen: u64,
     next_review: u64,
 }
 
 impl Coordinates {
     pub fn new(width: usize, options: &Options, kernel: &Kernel) -> Self {
-        let mut new =
-            Self { axes: Vec::new(), moments: vec![Moments::default(); width], seen: 0, next_review: 1 };
+        let mut new = Self {
+            axes: Vec::new(),
+            moments: vec![Moments::default(); width],
+            last: Vec::new(),
+            seen: 0,
+            next_review: 1,
+        };
         new.axes = new.wanted(options, kernel).collect();
         new
     }
@@ -29,6 +35,11 @@ impl Coordinates {
     /// Takes note of an input. Returns whether the axes are due for [`review`](Self::review).
     #[inline]
     pub fn observe(&mut self, x: &[f64]) -> bool {
+        // A stuck sensor would otherwise shrink the spread, and with it the bandwidth.
+        if self.last == x {
+            return self.seen >= self.next_review;
+        }
+        x.clone_into(&mut self.last);
         self.seen += 1;
         for ((moments, axis), x) in self.moments.iter_mut().zip(&self.axes).zip(x) {
             moments.add(*x);

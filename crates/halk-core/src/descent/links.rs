@@ -14,10 +14,12 @@ use crate::{Gradient, LinkStatus};
 pub(super) const QUERY: u8 = 128;
 const REPLY: u8 = 129;
 
+/// The labels that a site needs before its values are worth agreeing with. By then, a wild first one is known.
+const WARM_UP: f64 = 8.0;
 /// The default dual step at the n-th query is this over √n, on violation measured in tolerances.
 const DUAL_STEP: f64 = 1.0;
-/// A derived tolerance allows a gap of this share of the two sites' joint error.
-const SLACK: f64 = 1.0;
+/// A derived tolerance allows a gap of this many times the two sites' joint error.
+const SLACK: f64 = 2.0;
 /// The default sum of a site's penalties, over all its links.
 const PENALTY: f64 = 0.1;
 
@@ -48,6 +50,10 @@ pub(super) struct Heard {
 impl Descent {
     /// Asks every neighbour about the input of the term at `term`.
     pub(super) fn query(&self, x: &[f64], term: usize, post: &mut Post<'_>) {
+        let as_published = self.spec.options.step.is_some() && self.role != Role::Correction;
+        if self.state.labels.count <= WARM_UP && !as_published {
+            return;
+        }
         post.send(To::All, QUERY, |message| {
             message.numbers(x);
             message.numbers(&self.state.terms[term].values);
@@ -98,27 +104,31 @@ impl Descent {
 
     /// Handles a query: fⱼ ← fⱼ − η μ ∂₂h κ(x, ·), a reply, and then the dual step.
     fn answer(&mut self, link: usize, heard: &Heard, base: Base<'_>, post: &mut Post<'_>) {
-        if self.has_level() && self.state.labels.count == 0.0 {
-            self.state.reports.add(heard.values[0]);
+        // A site scales by its neighbours' samples only while it has none of its own to trust.
+        if self.state.labels.count == 0.0 {
+            self.state.reports.add(heard.values.first().copied().unwrap_or(f64::NAN));
+            self.observe(&heard.x);
         }
-        self.observe(&heard.x);
         let (term, is_new) = self.term_at(&heard.x, &[], base);
         let (term, state) = (&mut self.state.terms[term], &mut self.state.links[link]);
         let (proximity, options) = (self.spec.proximity(link), &self.spec.options);
+        let pairs = || heard.values.iter().zip(&term.values).filter(|(theirs, _)| !theirs.is_nan());
+        let gap: f64 = pairs().map(|(theirs, ours)| proximity.value(*theirs, *ours)).sum();
+        state.disagreement.add(gap);
+        // Before either site has made an error, their gap is the only scale that a loss can go by.
+        let error = Some(self.state.error.mean.max(heard.amount)).filter(|error| *error > 0.0);
+        let error = error.unwrap_or_else(|| pairs().map(|(theirs, ours)| (theirs - ours).abs()).sum());
+        let loss_curvature = self.loss.curvature(error);
         if self.role == Role::Penalty {
-            let curvature =
-                self.loss.curvature(self.state.error.mean) / proximity.curvature(state.disagreement.mean);
+            let curvature = loss_curvature / proximity.curvature(state.disagreement.mean);
             state.multiplier = options.penalty.unwrap_or(PENALTY * curvature / self.spec.links.len() as f64);
         }
         let pulled = state.multiplier > 0.0 && options.gradient != Some(Gradient::Own);
-        let mut gap = 0.0;
         for ((theirs, ours), slope) in heard.values.iter().zip(&term.values).zip(&mut term.slopes) {
-            if !theirs.is_nan() {
-                gap += proximity.value(*theirs, *ours);
-                *slope += f64::from(pulled) * state.multiplier * proximity.slopes(*theirs, *ours).1;
+            if pulled && !theirs.is_nan() {
+                *slope += state.multiplier * proximity.slopes(*theirs, *ours).1;
             }
         }
-        state.disagreement.add(gap);
         if state.multiplier > 0.0 {
             state.replies_sent += 1;
             post.send(To::Link(link), REPLY, |message| {
@@ -133,11 +143,11 @@ impl Descent {
         } else if is_new {
             self.spare_terms.extend(self.state.terms.pop());
         }
-        self.dual_step(link, gap, heard.amount);
+        self.dual_step(link, gap, heard.amount, loss_curvature);
     }
 
     /// μ ← max(0, (1 − δη²) μ + η (h − γ + ν)).
-    fn dual_step(&mut self, link: usize, gap: f64, their_error: f64) {
+    fn dual_step(&mut self, link: usize, gap: f64, their_error: f64, loss_curvature: f64) {
         let (state, options) = (&mut self.state.links[link], &self.spec.options);
         let (proximity, error) = (self.spec.proximity(link), self.state.error.mean);
         let tolerance = match (self.role, self.spec.tolerance(link)) {
@@ -154,13 +164,13 @@ impl Descent {
         let unit = explicit.map_or_else(
             || {
                 let typical = state.disagreement.mean.max(tolerance).max(1e-200);
-                self.loss.curvature(error.max(their_error)) / proximity.curvature(typical) / typical
+                loss_curvature / proximity.curvature(typical) / typical
             },
             |_| 1.0,
         );
         let violation = gap - tolerance + options.margin.unwrap_or(0.0);
         let kept = 1.0 - options.damping.unwrap_or(0.0) * rate * rate;
-        state.multiplier = (kept * state.multiplier + rate * (unit * violation)).max(0.0).min(1e50);
+        state.multiplier = (kept * state.multiplier + rate * (unit * violation)).clamp(0.0, 1e50);
     }
 
     /// Handles a reply: fᵢ ← fᵢ − η μ ∂₁h κ(x, ·). It uses fᵢ as it is now, so a late reply cannot overshoot.
@@ -172,13 +182,14 @@ impl Descent {
         state.sent_per_arrival.add((heard.number as f64 - state.last_reply as f64).clamp(-64.0, 64.0));
         state.last_reply = heard.number;
         let multiplier = heard.amount * state.sent_per_arrival.mean.clamp(1.0, 4.0);
-        let proximity = self.spec.reverse_proximity(link);
+        let (proximity, mut gap) = (self.spec.reverse_proximity(link), 0.0);
         for ((theirs, ours), slope) in heard.values.iter().zip(&term.values).zip(&mut term.slopes) {
             if !theirs.is_nan() {
                 *slope += multiplier * proximity.slopes(*ours, *theirs).0;
+                gap += proximity.value(*ours, *theirs);
             }
         }
-        term.stiffness += multiplier * proximity.curvature(state.disagreement.mean);
+        term.stiffness += multiplier * proximity.curvature(state.disagreement.mean.max(gap));
     }
 
     pub(super) fn describe_link(&self, link: usize) -> LinkStatus {

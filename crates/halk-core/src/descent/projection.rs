@@ -70,7 +70,7 @@ impl Expansion {
         for index in 0..self.pending.len() {
             self.pending.read(index, point);
             self.dictionary.examine(kernel, point, candidate);
-            if candidate.is_novel(1e-12) {
+            if candidate.is_novel(1e-14) {
                 self.dictionary.admit(point, candidate);
                 continue;
             }

@@ -36,7 +36,7 @@ impl Candidate {
     /// Whether more than the share `least` of κ(x, x) lies outside the span, by a margin that rounding
     /// cannot explain. Only such a point may be admitted, so repeated inputs never break the factor.
     pub fn is_novel(&self, least: f64) -> bool {
-        let rounding = 1e-13 * dot(&self.weights, &self.weights);
+        let rounding = 1e-15 * dot(&self.weights, &self.weights);
         self.novelty > (least + rounding) * self.diagonal
     }
 }

@@ -9,8 +9,8 @@ pub(crate) struct Stream {
     /// Rounds begun so far, and the time of the open one.
     rounds: u64,
     open: Option<i64>,
-    /// Each site's latest time.
-    latest: Vec<Option<i64>>,
+    /// Each site's latest time, and whether its rows have since gone back before it.
+    latest: Vec<(Option<i64>, bool)>,
 }
 
 impl Stream {
@@ -24,10 +24,12 @@ impl Stream {
     pub fn place(&mut self, site: usize, time: i64) -> (u64, bool) {
         self.rounds += u64::from(self.open.replace(time) != Some(time));
         if self.latest.len() <= site {
-            self.latest.resize(site + 1, None);
+            self.latest.resize(site + 1, (None, false));
         }
-        let is_new = self.latest[site] <= Some(time);
-        self.latest[site] = self.latest[site].max(Some(time));
+        let (latest, rewound) = &mut self.latest[site];
+        // A repeat of the latest time is more of the same round, unless the overlap led up to it.
+        let is_new = *latest < Some(time) || (*latest == Some(time) && !*rewound);
+        (*latest, *rewound) = (Some(time).max(*latest), !is_new);
         (self.rounds, is_new)
     }
 

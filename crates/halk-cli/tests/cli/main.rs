@@ -1,0 +1,4 @@
+//! The `halk` program, run as a user runs it.
+
+mod commands;
+mod support;

@@ -1,0 +1,9 @@
+//! The library as a Rust program uses it.
+
+mod contract;
+mod custom;
+mod graphs;
+mod model_files;
+mod published;
+mod streams;
+mod support;
