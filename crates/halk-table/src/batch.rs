@@ -5,7 +5,7 @@ use crate::condition::Test;
 use crate::encoder::{Clock, Encoder, Parsed, SiteMemory};
 use crate::error::Result;
 use crate::spool::{Chunk, Cursor, StoredRow};
-use crate::table::Table;
+use crate::table::{Rounds, Table};
 
 /// A batch ends at the first change of round after this many rows...
 const USUAL_ROWS: usize = 4_096;
@@ -148,7 +148,8 @@ impl<'a> Batches<'a> {
         let Encoder { clock, sites } = encoder;
         let present = sites.iter_mut().filter(|(name, _)| table.sites().binary_search(name).is_ok());
         let mut sites: Vec<_> = present.map(|(_, memory)| memory).collect();
-        let offsets: Vec<_> = sites.iter().map(|site| if table.has_time() { 0 } else { site.rows }).collect();
+        let offsets: Vec<_> =
+            sites.iter().map(|site| if table.rounds == Rounds::SiteRows { site.rows } else { 0 }).collect();
         let streams = table.in_order && offsets.windows(2).all(|pair| pair[0] == pair[1]);
         let mut order =
             if streams { Order::Streamed(Cursor::default()) } else { Order::sorted(table, &offsets)? };

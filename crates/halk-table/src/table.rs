@@ -37,6 +37,17 @@ impl RowCounts {
     }
 }
 
+/// What makes a round.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Rounds {
+    /// The time, by this one of a stored row's two keys.
+    Time(usize),
+    /// Each site's k-th row.
+    SiteRows,
+    /// Each row by itself, where rows are only predicted and none depends on another.
+    InputRows,
+}
+
 /// A table that has been parsed once, and can now be replayed any number of times.
 #[derive(Debug)]
 pub struct Table {
@@ -44,8 +55,7 @@ pub struct Table {
     pub(crate) spool: Spool,
     /// Where each of the schema's inputs is in a stored row.
     pub(crate) slots: Vec<usize>,
-    /// Which of a stored row's two keys holds, or `None` when rounds follow the row order.
-    pub(crate) reading: Option<usize>,
+    pub(crate) rounds: Rounds,
     pub(crate) in_order: bool,
     pub(crate) sites: Vec<String>,
     pub(crate) site_rows: Vec<u64>,
@@ -69,6 +79,7 @@ impl Table {
     }
 
     /// Reads `sources` to be predicted. They need no target, and no time unless features are made from it.
+    /// Without such features, each row is a round of its own, in input order.
     pub fn open_to_predict(sources: &[Source], options: &TableOptions, schema: &Schema) -> Result<Self> {
         scan(sources, options, Purpose::Predict(schema))
     }
@@ -117,7 +128,7 @@ impl Table {
 
     /// Whether rounds come from a time column, and not from the row order.
     pub fn has_time(&self) -> bool {
-        self.reading.is_some()
+        matches!(self.rounds, Rounds::Time(_))
     }
 
     /// What was used, dropped and guessed, as sentences for the summary.
@@ -137,9 +148,10 @@ impl Table {
 
     #[inline]
     pub(crate) fn key(&self, head: &Head, offsets: &[i64]) -> i64 {
-        match self.reading {
-            Some(reading) => head.keys[reading],
-            None => head.keys[0].saturating_add(offsets[self.site_of(head) as usize]),
+        match self.rounds {
+            Rounds::Time(reading) => head.keys[reading],
+            Rounds::InputRows => head.keys[0],
+            Rounds::SiteRows => head.keys[0].saturating_add(offsets[self.site_of(head) as usize]),
         }
     }
 

@@ -11,6 +11,7 @@ use crate::graph_files::Geometry;
 use crate::names::{find, key, no_such_column, quoted};
 use crate::read::{Bound, Sheet};
 use crate::schema::{SINGLE_SITE, SiteSource, TimeSource};
+use crate::table::Rounds;
 use crate::time::Parts;
 
 pub(super) enum Site {
@@ -211,8 +212,10 @@ impl Scan<'_> {
         let needed = !schema.calendar.is_empty() || schema.lagged().next().is_some();
         if matches!(self.purpose, Purpose::Predict(_)) && !needed {
             // Each row is predicted by itself, so its time would only be a reason to skip or to sort.
+            self.rounds = Rounds::InputRows;
             return Ok(Vec::new());
         }
+        self.rounds = if names.is_empty() { Rounds::SiteRows } else { Rounds::Time(0) };
         names.iter().map(|name| header.require(name, "for --time")).collect()
     }
 }

@@ -6,6 +6,7 @@ use crate::cell::Value;
 use crate::error::Result;
 use crate::read::{Bound, Sheet, SheetRow};
 use crate::spool::Head;
+use crate::table::Rounds;
 
 /// Space that is used again for each block.
 #[derive(Default)]
@@ -101,10 +102,10 @@ impl Scan<'_> {
             self.sites.first_absent.get_or_insert_with(|| row.place());
             return Ok((head, None));
         };
-        let keys = if timed {
-            self.times.accept(row, &binding.time)
-        } else {
-            Some([self.sites.rows(site) as i64; 2])
+        let keys = match self.rounds {
+            Rounds::Time(_) => self.times.accept(row, &binding.time),
+            Rounds::SiteRows => Some([self.sites.rows(site) as i64; 2]),
+            Rounds::InputRows => Some([self.counts.read as i64 + row.row as i64; 2]),
         };
         let Some(keys) = keys else {
             self.counts.no_time += 1;

@@ -24,7 +24,7 @@ use crate::read::{Expected, Remarks, Sheet, Source};
 use crate::rules::Rules;
 use crate::schema::{Schema, listed_features, target_name};
 use crate::spool::{MEMORY_BYTES, Spool};
-use crate::table::{RowCounts, Table};
+use crate::table::{Rounds, RowCounts, Table};
 use crate::time::TimeFormat;
 
 /// Why a table is read.
@@ -51,8 +51,8 @@ struct Scan<'a> {
     counts: RowCounts,
     /// Rows that are kept and pass the tests of `--where` on columns.
     passing: u64,
-    /// Whether rounds come from time columns.
-    timed: bool,
+    /// Which reading of a time holds is settled at the end.
+    rounds: Rounds,
     /// Every column name that was met.
     seen_columns: Vec<String>,
     remarks: Remarks,
@@ -82,7 +82,7 @@ pub(crate) fn scan(sources: &[Source], options: &TableOptions, purpose: Purpose<
         spool: Spool::new(if in_memory { usize::MAX } else { MEMORY_BYTES }),
         counts: RowCounts::default(),
         passing: 0,
-        timed: false,
+        rounds: Rounds::SiteRows,
         seen_columns: Vec::new(),
         remarks: Remarks::default(),
         schema,
@@ -133,7 +133,7 @@ impl Scan<'_> {
             }
             self.read_block(sheet, rows, &mut binding, &mut block)?;
         }
-        self.timed = !binding.time.is_empty();
+
         for (profile, _) in self.profiles.iter_mut().zip(&binding.inputs).filter(|(_, bound)| bound.is_none())
         {
             profile.absent_from.get_or_insert_with(|| sheet.whole());

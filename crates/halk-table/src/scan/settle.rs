@@ -13,7 +13,7 @@ use crate::options::Task;
 use crate::read::Source;
 use crate::rules::Rules;
 use crate::schema::{Schema, SiteSource, TimeSource};
-use crate::table::Table;
+use crate::table::{Rounds, Table};
 
 impl Scan<'_> {
     pub(super) fn settle(mut self, sources: &[Source]) -> Result<Table> {
@@ -42,7 +42,7 @@ impl Scan<'_> {
             )));
         }
         self.schema.time_format = times.format;
-        let timed = self.timed;
+        let timed = matches!(self.rounds, Rounds::Time(_));
         if fitting {
             self.settle_sites(timed.then_some(times.reading));
         }
@@ -64,7 +64,7 @@ impl Scan<'_> {
             schema: self.schema,
             spool: self.spool,
             slots,
-            reading: timed.then_some(times.reading),
+            rounds: if timed { Rounds::Time(times.reading) } else { self.rounds },
             in_order: times.in_order,
             sites: sites.names,
             site_rows: sites.rows,

@@ -147,6 +147,8 @@ fn a_saved_schema_finds_its_columns_by_name() {
     assert_fault(to_predict("site,a,bb\ns,1,2\n"), &["p.csv", "\"b\"", "feature of the model"]);
     assert_fault(to_predict("a,b\n1,2\n"), &["\"site\""]);
     assert_eq!(to_predict("site,a,b\n").unwrap().counts().read, 0);
+    let unsorted = samples(&to_predict("site,a,b\ns,1,1\ns,2,2\nt,3,3\n").unwrap());
+    assert_eq!(unsorted.iter().map(|sample| sample.features[0].0).collect::<Vec<_>>(), [1.0, 2.0, 3.0]);
     let unlabelled = [Source::bytes("r.csv", "time,site,a,b\n2,s,1,2\n")];
     assert_fault(Table::open(&unlabelled, &options(""), Some(fitted.schema())), &["\"y\""]);
 }
