@@ -7,7 +7,7 @@ pub const COLUMNS: usize = 10_000;
 /// Numbers in an encoded row, lags included.
 pub const FEATURES: usize = 1_024;
 /// Sites in a table.
-pub const SITES: usize = 1_000_000;
+pub const SITES: usize = 100_000;
 /// Bytes in the name of a site or a class, or in a time.
 pub const NAME_BYTES: usize = 1_024;
 /// Classes of a target.

@@ -41,3 +41,10 @@ fn a_file_that_unpacks_without_end_is_refused() {
     let packed = [formats::gzip(b"x,y\n1,2\n"), blank.repeat(200)].concat();
     assert_fault(try_open(packed, ""), &["500 times its size"]);
 }
+
+#[test]
+fn too_many_sites_are_refused() {
+    let text =
+        (0..=limits::SITES).fold("site,x,y\n".to_owned(), |text, site| text + &format!("{site},.5,2\n"));
+    assert_fault(try_open(text, ""), &[&format!("line {}", limits::SITES + 2), "100000 sites"]);
+}
