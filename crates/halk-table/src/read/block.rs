@@ -19,7 +19,7 @@ pub(super) struct Block {
     /// The line on which each row starts.
     pub lines: Vec<u64>,
     text: String,
-    /// The columns that were parsed, one after another.
+    /// The columns that were parsed in advance, one after another.
     pub values: Vec<Value>,
 }
 
@@ -48,16 +48,24 @@ impl Block {
         self.starts[at] as usize..self.starts[at + 1] as usize - 1
     }
 
-    /// Appends a column to [`Self::values`]. A fault comes with its line.
-    pub fn parse(&mut self, bound: Bound, memo: &mut Memo) -> Result<(), (u64, String)> {
-        let start = self.values.len();
-        self.values.resize(start + self.lines.len(), Value::MISSING);
-        let cells = self.starts.get(bound.column..).unwrap_or_default().windows(2).step_by(self.width);
-        for (row, (value, cell)) in self.values[start..].iter_mut().zip(cells).enumerate() {
+    /// Parses a column. A fault comes with its row.
+    pub fn parse(&self, bound: Bound, memo: &mut Memo, values: &mut [Value]) -> Result<(), (usize, String)> {
+        let cells = self.starts[bound.column..].windows(2).step_by(self.width);
+        for (row, (value, cell)) in values.iter_mut().zip(cells).enumerate() {
             let cell = cell[0] as usize..cell[1] as usize - 1;
-            *value = memo.read(&self.text, cell, bound.decimal).map_err(|fault| (self.lines[row], fault))?;
+            *value = memo.read(&self.text, cell, bound.decimal).map_err(|fault| (row, fault))?;
         }
         Ok(())
+    }
+
+    /// Parses the `wanted` columns in advance. It stops before one with a fault, which is met again later.
+    pub fn parse_ahead(&mut self, wanted: &[Bound], memo: &mut Memo) {
+        let (mut values, rows) = (std::mem::take(&mut self.values), self.lines.len());
+        values.resize(wanted.len() * rows, Value::MISSING);
+        let columns = wanted.iter().zip(values.chunks_mut(rows));
+        let parsed = columns.map_while(|(&bound, values)| self.parse(bound, memo, values).ok()).count();
+        values.truncate(parsed * rows);
+        self.values = values;
     }
 
     /// Adds a row by copying its cells. Any that it lacks are empty.

@@ -1,10 +1,13 @@
-//! CSV, TSV and their kin. A long file is split and parsed on a second thread, a few blocks ahead.
+//! CSV, TSV and their kin. A long file is split on a second thread, which also parses cells while it is ahead.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
 use super::block::Block;
 use super::layout::Layout;
+use super::memo::Memo;
 use super::splitter::Splitter;
 use super::text::Text;
 use super::{Bound, Expected, Remarks, Sheet};
@@ -19,6 +22,7 @@ pub(super) struct Delimited {
     name: String,
     layout: Layout,
     block: Block,
+    memo: Memo,
     /// The splitter is either here or on its thread.
     splitter: Option<Splitter>,
     worker: Option<Worker>,
@@ -27,17 +31,20 @@ pub(super) struct Delimited {
 struct Worker {
     filled: Receiver<Block>,
     used: SyncSender<Block>,
+    /// How many blocks are in `filled`.
+    waiting: Arc<AtomicUsize>,
     thread: JoinHandle<Result<Splitter>>,
 }
 
 impl Delimited {
     pub fn open(text: Text, expected: &Expected<'_>) -> Result<Self> {
-        let name = text.whole().source;
+        let (name, memo) = (text.whole().source, Memo::new(text.window.len()));
         let splitter = Splitter::open(text, expected)?;
         Ok(Self {
             name,
             layout: splitter.layout.clone(),
             block: Block::default(),
+            memo,
             splitter: Some(splitter),
             worker: None,
         })
@@ -47,10 +54,20 @@ impl Delimited {
 impl Worker {
     fn start(mut splitter: Splitter, columns: Vec<Bound>) -> Result<Self> {
         let ((send, filled), (used, spare)) = (sync_channel(AHEAD), sync_channel(AHEAD));
+        let (waiting, mut memo) = (Arc::new(AtomicUsize::new(0)), Memo::new(usize::MAX));
+        let sent = Arc::clone(&waiting);
         let work = move || loop {
             let mut block: Block = spare.try_recv().unwrap_or_default();
-            splitter.fill(&mut block, &columns)?;
-            if block.lines.is_empty() || send.send(block).is_err() {
+            splitter.fill(&mut block)?;
+            if block.lines.is_empty() {
+                return Ok(splitter);
+            }
+            // Whichever thread has time to spare does the parsing.
+            if sent.load(Relaxed) >= AHEAD / 4 {
+                block.parse_ahead(&columns, &mut memo);
+            }
+            sent.fetch_add(1, Relaxed);
+            if send.send(block).is_err() {
                 return Ok(splitter);
             }
         };
@@ -58,6 +75,7 @@ impl Worker {
         Ok(Self {
             filled,
             used,
+            waiting,
             thread: thread.map_err(|cause| Error::Io { action: "start a thread", cause })?,
         })
     }
@@ -75,6 +93,7 @@ impl Sheet for Delimited {
         if let Some(worker) = &self.worker
             && let Ok(block) = worker.filled.recv()
         {
+            worker.waiting.fetch_sub(1, Relaxed);
             _ = worker.used.try_send(std::mem::replace(&mut self.block, block));
             return Ok(self.block.lines.len());
         }
@@ -83,7 +102,7 @@ impl Sheet for Delimited {
                 Some(worker.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
         }
         let Some(splitter) = &mut self.splitter else { return Ok(0) };
-        splitter.fill(&mut self.block, wanted)?;
+        splitter.fill(&mut self.block)?;
         Ok(self.block.lines.len())
     }
 
@@ -99,8 +118,11 @@ impl Sheet for Delimited {
         Place::line(&self.name, self.block.lines[row])
     }
 
-    fn values(&self, index: usize, _: Bound, values: &mut [Value]) -> Result<(), (usize, String)> {
-        values.copy_from_slice(&self.block.values[index * values.len()..][..values.len()]);
+    fn values(&mut self, index: usize, bound: Bound, values: &mut [Value]) -> Result<(), (usize, String)> {
+        match self.block.values.chunks(values.len()).nth(index) {
+            Some(parsed) => values.copy_from_slice(parsed),
+            None => self.block.parse(bound, &mut self.memo, values)?,
+        }
         Ok(())
     }
 

@@ -49,7 +49,7 @@ pub(crate) trait Sheet {
     fn place(&self, row: usize) -> Place;
 
     /// Reads a column of the block, which is `wanted[index]`. A fault comes with its row.
-    fn values(&self, _index: usize, bound: Bound, values: &mut [Value]) -> Result<(), (usize, String)> {
+    fn values(&mut self, _index: usize, bound: Bound, values: &mut [Value]) -> Result<(), (usize, String)> {
         for (row, value) in values.iter_mut().enumerate() {
             *value =
                 Value::read(self.cell(row, bound.column), bound.decimal).map_err(|fault| (row, fault))?;

@@ -2,10 +2,10 @@
 
 use super::block::{BLOCK_BYTES, Block};
 use super::layout::Layout;
-use super::memo::Memo;
+
 use super::record::Record;
 use super::text::{Text, line_ends};
-use super::{Bound, Expected, Remarks};
+use super::{Expected, Remarks};
 use crate::cell::{Value, trim};
 use crate::error::Result;
 use crate::limits;
@@ -16,7 +16,7 @@ pub(super) struct Splitter {
     text: Text,
     pub layout: Layout,
     record: Record,
-    memo: Memo,
+
     /// The line on which the record starts.
     line: u64,
     /// The fewest cells that a row may have.
@@ -52,7 +52,7 @@ impl Splitter {
         let named = layout.columns.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         Ok(Self {
             line: text.line,
-            memo: Memo::new(text.window.len()),
+
             text,
             layout,
             record: Record::default(),
@@ -154,8 +154,8 @@ impl Splitter {
         !self.text.ended
     }
 
-    /// Replaces `block` with the next rows, and parses the `wanted` columns. It is left empty at the end.
-    pub fn fill(&mut self, block: &mut Block, wanted: &[Bound]) -> Result<()> {
+    /// Replaces `block` with the next rows. It is left empty at the end.
+    pub fn fill(&mut self, block: &mut Block) -> Result<()> {
         block.clear(self.layout.columns.len());
         if self.text.rest().len() < BLOCK_BYTES {
             self.text.extend()?;
@@ -163,11 +163,6 @@ impl Splitter {
         self.take_plain_lines(block);
         if block.lines.is_empty() {
             self.copy_rows(block)?;
-        }
-        for &bound in wanted {
-            block.parse(bound, &mut self.memo).map_err(|(line, fault)| {
-                self.text.place(line).in_column(&self.layout.columns[bound.column]).error(fault)
-            })?;
         }
         Ok(())
     }

@@ -21,7 +21,7 @@ pub(super) struct Block {
 impl Scan<'_> {
     pub(super) fn read_block(
         &mut self,
-        sheet: &dyn Sheet,
+        sheet: &mut dyn Sheet,
         rows: usize,
         binding: &mut Binding,
         block: &mut Block,
@@ -38,25 +38,25 @@ impl Scan<'_> {
         self.counts.read += rows as u64;
 
         let mut index = 0;
-        let mut read = |bound: Bound, values: &mut Vec<Value>| {
+        let mut read = |sheet: &mut dyn Sheet, bound: Bound, values: &mut Vec<Value>| {
             values.resize(rows, Value::MISSING);
             let outcome = sheet.values(index, bound, values).map(|()| self.missing.screen_all(values));
             index += 1;
             outcome.map_err(|(row, fault)| SheetRow { sheet, row }.place_of(bound.column).error(fault))
         };
         if let Some(bound) = binding.target {
-            read(bound, values)?;
+            read(sheet, bound, values)?;
             self.target.add(values, sites, sheet, bound.column);
             heads.iter_mut().zip(&*values).for_each(|(head, &label)| head.label = label);
         }
         for (bound, test) in &binding.tests {
-            read(*bound, values)?;
+            read(sheet, *bound, values)?;
             heads.iter_mut().zip(&*values).for_each(|(head, &value)| head.passes &= test.holds(value));
         }
         self.passing += heads.iter().filter(|head| head.kept && head.passes).count() as u64;
         if let Some(axes) = binding.position {
-            read(axes[0], values)?;
-            read(axes[1], second)?;
+            read(sheet, axes[0], values)?;
+            read(sheet, axes[1], second)?;
             for (row, site) in sites.iter().enumerate().filter_map(|(row, &site)| Some((row, site?))) {
                 self.positions.add(
                     site,
@@ -69,7 +69,7 @@ impl Scan<'_> {
         let mut stored = self.spool.append(heads);
         for (slot, (profile, bound)) in self.profiles.iter_mut().zip(&binding.inputs).enumerate() {
             if let Some(bound) = *bound {
-                read(bound, values)?;
+                read(sheet, bound, values)?;
                 profile.add(values, sites, sheet, bound.column);
                 stored.set_column(slot, values);
             }

@@ -103,6 +103,8 @@ fn another_encoding_needs_its_flag() {
 fn a_number_that_reads_two_ways_needs_its_flag() {
     let text = "x\ty\n1,234\t5\n2,500\t6\n";
     assert_fault(try_open(text, ""), &["line 2, column \"x\"", "1,234", "--decimal"]);
+    let late = format!("x\ty\n{}1,234\t5\n", "1\t5\n".repeat(300_000));
+    assert_fault(try_open(late, ""), &["line 300002, column \"x\""]);
     assert_eq!(feature(&open(text, "--decimal comma"), "x"), exact(&[1.234, 2.5]));
     assert_eq!(feature(&open(text, "--decimal point"), "x"), exact(&[1234.0, 2500.0]));
 }
