@@ -11,6 +11,7 @@ mod error;
 mod function;
 mod kernel;
 pub mod learner;
+mod linear;
 mod loss;
 pub mod message;
 mod methods;

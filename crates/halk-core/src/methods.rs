@@ -2,6 +2,7 @@
 
 use crate::auto::Auto;
 use crate::descent::{Constrained, Descent, Role};
+use crate::linear::{Linear, Sharing};
 use crate::{Error, Learner, Method, SiteSpec};
 
 pub(crate) fn build(spec: &SiteSpec) -> Result<Box<dyn Learner>, Error> {
@@ -10,7 +11,8 @@ pub(crate) fn build(spec: &SiteSpec) -> Result<Box<dyn Learner>, Error> {
         Method::Halk => Box::new(Descent::new(spec, Role::PrimalDual)?),
         Method::Penalty => Box::new(Descent::new(spec, Role::Penalty)?),
         Method::Auto => within_tolerances(spec, Box::new(Auto::new(spec)?))?,
-        method => return Err(Error::setting("method", format!("{method} is not built yet"))),
+        Method::Consensus => Box::new(Linear::new(spec, Sharing::Consensus)?),
+        Method::Diffusion => Box::new(Linear::new(spec, Sharing::Diffusion)?),
     })
 }
 
