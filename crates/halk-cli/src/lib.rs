@@ -7,6 +7,8 @@ mod inspect;
 mod predict;
 mod print;
 mod progress;
+mod simulate;
+mod theorem;
 
 use std::ffi::OsString;
 
@@ -38,6 +40,10 @@ enum Command {
     Compare(Box<compare::Compare>),
     /// Write a year of weather at three airports into a folder, to try halk on
     Example(example::Example),
+    /// Write the samples and sites of a simulated field of sensors
+    Simulate(simulate::Simulate),
+    /// Measure the published convergence rates against a known optimum
+    Theorem(theorem::Measure),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  halk completions bash > ~/.local/share/bash-completion/completions/halk"
@@ -80,6 +86,8 @@ fn dispatch(command: Command) -> halk::Result<()> {
         Command::Inspect(inspect) => inspect.run(),
         Command::Compare(compare) => compare.run(),
         Command::Example(example) => example.run(),
+        Command::Simulate(simulate) => simulate.run(),
+        Command::Theorem(theorem) => theorem.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "halk", &mut script);

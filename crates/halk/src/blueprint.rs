@@ -43,6 +43,7 @@ impl Blueprint {
     ) -> Result<Self> {
         settings.check()?;
         let (graph, linking) = Layout::read(settings)?.graph(settings, &Graph::default(), sites, places)?;
+        settings.faults.check(Some(&graph).filter(|_| !sites.is_empty()))?;
         let mut settings = settings.clone();
         // A saved model must not change its method if the default ever does.
         settings.learner.method = Some(settings.learner.method());

@@ -31,6 +31,10 @@ pub(crate) fn add(summary: &mut Summary, blueprint: &Blueprint, found: &Findings
     if sites.len() > 1 {
         notes.push(blueprint.linking.clone());
     }
+    if blueprint.settings.faults.any() {
+        let faults = crate::Settings { faults: blueprint.settings.faults.clone(), ..Default::default() };
+        notes.push(format!("these faults were rehearsed: {}", faults.flags().join(" ")));
+    }
     let derived = blueprint.settings.learner.tolerance.is_none() && !blueprint.graph.has_tolerances();
     let tolerances: Vec<_> = links.iter().filter_map(|link| link.status.tolerance).collect();
     if derived && !tolerances.is_empty() {

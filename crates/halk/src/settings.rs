@@ -6,7 +6,7 @@ use halk_table::TableOptions;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, GraphOptions, Result};
+use crate::{Error, FaultOptions, GraphOptions, Result};
 
 /// The most rounds by which labels may be late.
 pub const LONGEST_DELAY: u64 = 1_000_000;
@@ -51,6 +51,9 @@ pub struct Settings {
     /// How the replay runs.
     #[command(flatten)]
     pub replay: ReplayOptions,
+    /// Faults to rehearse in the replay.
+    #[command(flatten)]
+    pub faults: FaultOptions,
 }
 
 impl Settings {
@@ -76,8 +79,13 @@ impl Settings {
     /// The settings that were given, in the form that [`from_pairs`](Self::from_pairs) reads. Threads are left out.
     pub fn pairs(&self) -> Vec<(String, Value)> {
         use serde_json::to_value;
-        let groups =
-            [to_value(&self.table), to_value(&self.graph), to_value(&self.learner), to_value(&self.replay)];
+        let groups = [
+            to_value(&self.table),
+            to_value(&self.graph),
+            to_value(&self.learner),
+            to_value(&self.replay),
+            to_value(&self.faults),
+        ];
         let objects = groups
             .into_iter()
             .filter_map(|group| if let Ok(Value::Object(map)) = group { Some(map) } else { None });
@@ -92,6 +100,7 @@ impl Settings {
     /// Refuses values out of range, and settings that contradict each other.
     pub fn check(&self) -> Result<()> {
         self.learner.check()?;
+        self.faults.check(None)?;
         if self.delay() > LONGEST_DELAY {
             return Err(Error::Input(format!("--delay must be at most {LONGEST_DELAY}")));
         }

@@ -4,6 +4,7 @@ use halk_core::{Agent, Prediction, SiteSpec, Track};
 
 use super::Contender;
 use super::history::{History, Past};
+use crate::faults::Faults;
 use crate::replay::{Progress, Replay};
 use crate::{Answers, Atoms, Backend, Blueprint, Graph, Network, Place, Result, Rounds, Summary, Traffic};
 
@@ -13,6 +14,8 @@ const MOST_INDICATORS: usize = 16;
 pub(super) struct Baseline {
     name: Contender,
     history: History,
+    /// Outages and lies reach the baselines too. They send no messages that could be lost.
+    faults: Option<Faults>,
     centre: Option<Centre>,
     /// The states of the network's own agents, which are never used and go back as they came.
     idle: Vec<Vec<u8>>,
@@ -66,9 +69,10 @@ impl Centre {
 
 impl Baseline {
     /// `network` must have been prepared for its table.
-    pub fn new(name: Contender, network: &Network) -> Result<Self> {
+    pub fn new(name: Contender, network: &Network, faults: Option<Faults>) -> Result<Self> {
         Ok(Self {
             name,
+            faults,
             history: History::new(network.blueprint(), network.classes().map_or(0, <[String]>::len)),
             centre: (name == Contender::Pooled).then(|| Centre::new(network.blueprint())).transpose()?,
             idle: network.agents().iter().map(Agent::save).collect(),
@@ -103,7 +107,10 @@ fn guess(name: Contender, past: &Past, classifies: bool, values: &mut Vec<f64>) 
 
 impl Backend for &mut Baseline {
     fn play(&mut self, rounds: &Rounds<'_>, answers: &mut Answers) -> Result<()> {
-        let mut prediction = Prediction::default();
+        let received =
+            |row| self.faults.as_ref().map_or(rounds.label[row], |faults| faults.label(rounds, row));
+        let labels: Vec<_> = (0..rounds.label.len()).map(received).collect();
+        let (rounds, mut prediction) = (&Rounds { label: &labels, ..*rounds }, Prediction::default());
         for (row, (&round, &site)) in rounds.round.iter().zip(rounds.site).enumerate() {
             self.history.advance(round);
             let past = &self.history.sites[site as usize];

@@ -9,7 +9,8 @@ use halk_core::Options;
 use halk_table::Table;
 use serde::Serialize;
 
-use crate::{Blueprint, Error, Network, Observer, Result, Score, Summary, Trace};
+use crate::faults::Faults;
+use crate::{Blueprint, Error, FaultOptions, Network, Observer, Result, Score, Summary, Trace};
 use baselines::Baseline;
 
 pub use contender::Contender;
@@ -135,22 +136,27 @@ fn replay(
     table: &Table,
     observers: &mut [&mut dyn Observer],
 ) -> Result<(Entry, Network)> {
-    let mut network = Network::new(blueprint.clone())?;
+    let is_baseline = !(name.is_networked() || name == Contender::Alone);
+    let mut own = blueprint.clone();
+    if is_baseline {
+        own.settings.faults = FaultOptions::default();
+    }
+    let mut network = Network::new(own)?;
     let mut trace = Trace::new(&network, table);
     let mut all: Vec<&mut dyn Observer> = vec![&mut trace];
     all.extend(observers.iter_mut().map(|observer| &mut **observer as &mut dyn Observer));
-    let summary = if name.is_networked() || name == Contender::Alone {
-        let run = network.fit(table, &mut all)?;
-        network.summary(run)?
-    } else {
+    let summary = if is_baseline {
         // A baseline stands in for the sites, so it meets the same rounds and is scored by the same code.
         network.prepare(table)?;
-        let mut baseline = Baseline::new(name, &network)?;
+        let mut baseline = Baseline::new(name, &network, Faults::new(blueprint))?;
         let run = network.fit_on(table, &mut all, |_| Ok(&mut baseline))?;
         let mut summary = network.summary(run)?;
         summary.function_score = Score::default();
         baseline.complete(&mut summary);
         summary
+    } else {
+        let run = network.fit(table, &mut all)?;
+        network.summary(run)?
     };
     Ok((Entry { name, summary, trace }, network))
 }

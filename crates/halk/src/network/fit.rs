@@ -73,6 +73,11 @@ impl Network {
         observers: &mut [&mut dyn Observer],
         start: impl FnOnce(&Self) -> Result<B>,
     ) -> Result<Run> {
+        if self.blueprint.settings.faults.any() {
+            return Err(crate::Error::Input(
+                "faults such as --drop are rehearsed by fit and compare only".into(),
+            ));
+        }
         self.prepare(table)?;
         self.flush()?;
         let mut backend = start(self)?;

@@ -1,6 +1,7 @@
 //! The replay engine: takes every site's agent through the rounds, on as many threads as pay.
 
 mod barrier;
+mod late;
 mod mail;
 mod worker;
 
@@ -8,8 +9,10 @@ use halk_core::Agent;
 use rayon::ThreadPool;
 use serde::{Deserialize, Serialize};
 
+use crate::faults::Faults;
 use crate::{Answers, Blueprint, Error, Result, Rounds, Traffic};
 use barrier::BreakOnPanic;
+use late::Late;
 use mail::{Office, Routes};
 use worker::{Shared, Shift, Waiting, Worker};
 
@@ -21,12 +24,14 @@ const ROWS_PER_THREAD: [usize; 2] = [4, 64];
 pub(crate) struct Progress {
     open: Option<u64>,
     waiting: Vec<Waiting>,
+    late: Vec<Late>,
     traffic: Traffic,
 }
 
 impl Progress {
     pub fn fits(&self, sites: usize, width: usize) -> bool {
         self.waiting.iter().all(|entry| entry.fits(sites, width))
+            && self.late.iter().all(|late| late.fits(sites))
     }
 }
 
@@ -35,6 +40,7 @@ pub(crate) struct Replay {
     pub agents: Vec<Agent>,
     routes: Routes,
     delay: u64,
+    faults: Option<Faults>,
     /// The round whose rows have been predicted and whose end has not come.
     open: Option<u64>,
     workers: Vec<Worker>,
@@ -48,14 +54,17 @@ impl Replay {
         let (graph, delay) = (&blueprint.graph, blueprint.settings.delay());
         let mut worker = Worker::new(0..agents.len());
         (worker.waiting, worker.traffic) = (progress.waiting.into(), progress.traffic);
-        let (routes, office) = (Routes::new(graph), Office::new(1));
-        Self { agents, routes, delay, open: progress.open, workers: vec![worker], office, pool: None }
+        worker.late.extend(progress.late);
+        let (routes, office, faults) = (Routes::new(graph), Office::new(1), Faults::new(blueprint));
+        Self { agents, routes, delay, faults, open: progress.open, workers: vec![worker], office, pool: None }
     }
 
     pub fn progress(&self) -> Progress {
         let mut waiting: Vec<_> = self.workers.iter().flat_map(|worker| &worker.waiting).cloned().collect();
         waiting.sort_by_key(|entry| (entry.round, entry.site));
-        Progress { open: self.open, waiting, traffic: self.traffic() }
+        let mut late: Vec<_> = self.workers.iter().flat_map(|worker| &worker.late).cloned().collect();
+        late.sort();
+        Progress { open: self.open, waiting, late, traffic: self.traffic() }
     }
 
     pub fn traffic(&self) -> Traffic {
@@ -109,10 +118,14 @@ impl Replay {
     }
 
     fn share_out(&mut self, mut workers: Vec<Worker>) {
-        let Progress { waiting, traffic, .. } = self.progress();
+        let Progress { waiting, late, traffic, .. } = self.progress();
         for entry in waiting {
             let owner = workers.partition_point(|worker| worker.sites.end <= entry.site as usize);
             workers[owner].waiting.push_back(entry);
+        }
+        for message in late {
+            let owner = workers.partition_point(|worker| worker.sites.end <= message.to as usize);
+            workers[owner].late.insert(message);
         }
         workers[0].traffic = traffic;
         self.office = Office::new(workers.len());
@@ -153,7 +166,12 @@ impl Replay {
 
     /// Runs `job` for every worker at once.
     fn run(&mut self, job: impl Fn(&mut Shift<'_>) + Sync) -> Result<()> {
-        let shared = Shared { office: &self.office, routes: &self.routes, delay: self.delay };
+        let shared = Shared {
+            office: &self.office,
+            routes: &self.routes,
+            delay: self.delay,
+            faults: self.faults.as_ref(),
+        };
         let mut rest = &mut self.agents[..];
         let mut shifts = self.workers.iter_mut().enumerate().map(|(index, worker)| {
             let agents = rest.split_off_mut(..worker.sites.len()).unwrap_or_default();

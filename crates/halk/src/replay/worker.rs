@@ -1,13 +1,15 @@
 //! One thread's share of a replay: a run of sites, taken through each round in step with the other threads.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::PoisonError;
 
-use halk_core::{Agent, Label, Prediction};
+use halk_core::{Agent, Label, Prediction, To};
 use serde::{Deserialize, Serialize};
 
+use super::late::Late;
 use super::mail::{Mail, Office, Routes};
+use crate::faults::Faults;
 use crate::{Answers, Rounds, Traffic};
 
 /// The most exchanges in one round. Built-in methods need five, so only an endless dialogue is cut short.
@@ -40,6 +42,8 @@ struct Delivery {
 pub(super) struct Worker {
     pub sites: Range<usize>,
     pub waiting: VecDeque<Waiting>,
+    /// Messages that a fault holds back from this worker's sites.
+    pub late: BTreeSet<Late>,
     pub traffic: Traffic,
     pub answers: Answers,
     /// The first failure, with its round and site.
@@ -60,6 +64,7 @@ pub(super) struct Shared<'a> {
     pub office: &'a Office,
     pub routes: &'a Routes,
     pub delay: u64,
+    pub faults: Option<&'a Faults>,
 }
 
 /// A worker at work on its sites.
@@ -97,7 +102,8 @@ impl Shift<'_> {
             let mut entry = self.worker.spare.pop().unwrap_or_default();
             agent.predict(x, &mut entry.issued);
             self.worker.answers.push(&entry.issued, agent.status().flagged, agent.classes(), rounds.classes);
-            match rounds.label(row) {
+            let label = self.shared.faults.map_or(rounds.label[row], |faults| faults.label(rounds, row));
+            match (Rounds { label: &[label], ..*rounds }).label(0) {
                 Some(Label::Value(value)) => entry.value = value,
                 Some(Label::Class(class)) => {
                     entry.value = f64::NAN;
@@ -135,9 +141,12 @@ impl Shift<'_> {
         if self.shared.routes.is_empty() {
             return self.step(round);
         }
+        if let Some(faults) = self.shared.faults {
+            self.deliver_late(faults, round);
+        }
         let mut stepped = false;
         for _ in 0..MOST_EXCHANGES {
-            if self.exchange() {
+            if self.exchange(round) {
                 stepped = false;
             } else if stepped {
                 return;
@@ -148,6 +157,23 @@ impl Shift<'_> {
         }
         self.step(round);
         self.worker.mail.clear();
+    }
+
+    /// Hands over the messages that were held back until this round.
+    fn deliver_late(&mut self, faults: &Faults, round: u64) {
+        let Worker { sites, late, touched, mail, .. } = self.worker;
+        while let Some(Late { due, to, from, bytes, .. }) =
+            late.first().is_some_and(|first| first.due <= round).then(|| late.pop_first()).flatten()
+        {
+            let site = to as usize;
+            // The link is looked up now, because the graph may have changed on the way.
+            let route = self.shared.routes.of(from, To::All, &(site..site + 1)).next();
+            if let Some(route) = route.filter(|_| faults.connects(from, to, due)) {
+                _ = self.agents[site - sites.start].receive(route.link as usize, &bytes, &mut mail.outbox);
+                mail.sign(site);
+                touched.push(site);
+            }
+        }
     }
 
     fn step(&mut self, round: u64) {
@@ -163,20 +189,20 @@ impl Shift<'_> {
     }
 
     /// Delivers what every worker's sites have sent. Returns whether there was anything, which all workers agree on.
-    fn exchange(&mut self) -> bool {
+    fn exchange(&mut self, round: u64) -> bool {
         let office = self.shared.office;
         let slots = &office.slots[self.worker.exchanges % 2];
         self.worker.exchanges += 1;
         self.worker.received.clear();
         let mut own = std::mem::take(&mut self.worker.mail);
-        let mut any = self.sort(&own);
+        let mut any = self.sort(&own, round);
         if slots.len() > 1 {
             let mut slot = slots[self.index].write().unwrap_or_else(PoisonError::into_inner);
             std::mem::swap(&mut own, &mut slot);
             drop(slot);
             office.barrier.wait(self.worker.exchanges * slots.len());
             for slot in slots[..self.index].iter().chain(&slots[self.index + 1..]) {
-                any |= self.sort(&slot.read().unwrap_or_else(PoisonError::into_inner));
+                any |= self.sort(&slot.read().unwrap_or_else(PoisonError::into_inner), round);
             }
         }
         own.clear();
@@ -186,8 +212,8 @@ impl Shift<'_> {
     }
 
     /// Puts the messages for this worker's sites into their inboxes. Returns whether the mail held any at all.
-    fn sort(&mut self, mail: &Mail) -> bool {
-        let Worker { sites, received, inboxes, addressed, traffic, .. } = self.worker;
+    fn sort(&mut self, mail: &Mail, round: u64) -> bool {
+        let Worker { sites, received, inboxes, addressed, traffic, late, .. } = self.worker;
         for ((to, bytes), sender) in mail.outbox.iter().zip(&mail.senders) {
             let (start, end) = (received.len(), received.len() + bytes.len());
             for route in self.shared.routes.of(*sender, to, sites) {
@@ -195,6 +221,11 @@ impl Shift<'_> {
                     received.extend_from_slice(bytes);
                 }
                 *traffic += Traffic { count: 1, bytes: bytes.len() as u64 };
+                if let Some(faults) = self.shared.faults
+                    && !Late::hold(faults, (*sender, route.to), bytes, round, late)
+                {
+                    continue;
+                }
                 let inbox = &mut inboxes[route.to as usize - sites.start];
                 if inbox.is_empty() {
                     addressed.push(route.to as usize);
