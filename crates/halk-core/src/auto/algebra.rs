@@ -7,7 +7,7 @@ use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_uppe
 use faer::{Accum, MatMut, MatRef, Par};
 use serde::{Deserialize, Serialize};
 
-use crate::vector::add_scaled;
+use crate::vector::{add_scaled, dot};
 
 /// A matrix stored by columns. Of a symmetric one, only the lower triangle is kept up to date.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -62,6 +62,25 @@ impl Matrix {
         self.column_mut(self.width - 1)
     }
 
+    /// Adds a column that comes in two parts.
+    pub fn push_parts(&mut self, head: &[f64], tail: impl Iterator<Item = f64>) {
+        self.width += 1;
+        self.cells.extend_from_slice(head);
+        self.cells.extend(tail);
+        debug_assert_eq!(self.cells.len(), self.height * self.width);
+    }
+
+    pub fn append(&mut self, other: &Self) {
+        self.width += other.width;
+        self.cells.extend_from_slice(&other.cells);
+    }
+
+    /// Removes the columns from `first` on, and returns them.
+    pub fn split_off(&mut self, first: usize) -> Self {
+        let width = std::mem::replace(&mut self.width, first) - first;
+        Self { height: self.height, width, cells: self.cells.split_off(first * self.height) }
+    }
+
     /// Removes every column, and keeps the memory.
     pub fn clear(&mut self) {
         self.width = 0;
@@ -75,6 +94,26 @@ impl Matrix {
             resized.column_mut(j)[..shared].copy_from_slice(&self.column(j)[..shared]);
         }
         resized
+    }
+
+    /// The difference between each column and the one before.
+    pub fn steps(&self) -> Self {
+        let later = self.cells.iter().skip(self.height);
+        let cells = later.zip(&self.cells).map(|(later, earlier)| later - earlier).collect();
+        Self { height: self.height, width: self.width.saturating_sub(1), cells }
+    }
+
+    /// The sum of the products of matching cells.
+    pub fn inner(&self, other: &Self) -> f64 {
+        dot(&self.cells, &other.cells)
+    }
+
+    pub fn squares(&self) -> f64 {
+        self.inner(self)
+    }
+
+    pub fn shift(&mut self, amount: f64) {
+        self.cells.iter_mut().for_each(|cell| *cell += amount);
     }
 
     pub fn scale(&mut self, factor: f64) {
@@ -108,6 +147,10 @@ impl Matrix {
 
     /// `selfᵀ * other`, over as many rows as `self` has.
     pub fn dots(&self, other: &Self) -> Self {
+        if self.width == 1 {
+            let cells = other.columns().map(|column| dot(&self.cells, column)).collect();
+            return Self { height: 1, width: other.width, cells };
+        }
         product(self.view().transpose(), other.view().subrows(0, self.height))
     }
 
@@ -167,6 +210,11 @@ impl std::ops::IndexMut<(usize, usize)> for Matrix {
 pub(super) struct Factor(Option<Matrix>);
 
 impl Factor {
+    /// log det A.
+    pub fn log_determinant(&self) -> f64 {
+        self.0.as_ref().map_or(f64::NAN, |lower| (0..lower.width).map(|k| 2.0 * lower[(k, k)].ln()).sum())
+    }
+
     /// L⁻¹b.
     pub fn whiten(&self, mut b: Matrix) -> Matrix {
         match &self.0 {

@@ -45,7 +45,7 @@ impl Basis {
     }
 
     /// Fills `z` with standard scores, estimating those that are missing or far out. Returns whether any was.
-    #[inline]
+    #[inline(always)]
     pub fn standardise(&self, x: &[f64], z: &mut [f64]) -> bool {
         let mut unusual = false;
         for ((z, x), coordinate) in z.iter_mut().zip(x).zip(&self.coordinates) {
@@ -76,7 +76,7 @@ impl Basis {
     }
 
     /// Fills `u` with the kernel's coordinates of the scores `z`.
-    #[inline]
+    #[inline(always)]
     pub fn place(&self, z: &[f64], u: &mut [f64]) {
         for ((u, z), coordinate) in u.iter_mut().zip(z).zip(&self.coordinates) {
             *u = coordinate.bend * coordinate.warp(*z);
@@ -88,9 +88,15 @@ impl Basis {
         let start = terms.len();
         terms.resize(start + self.first_atom(), 1.0);
         let z = &mut terms[start + 1..];
-        let absent = self.standardise(x, z);
-        self.place(z, u);
-        z.iter_mut().zip(&self.coordinates).for_each(|(z, coordinate)| *z *= coordinate.slope);
+        let absent = pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                let absent = self.standardise(x, z);
+                self.place(z, u);
+                z.iter_mut().zip(&self.coordinates).for_each(|(z, coordinate)| *z *= coordinate.slope);
+                absent
+            },
+        );
         self.kernel.extend_row(&self.atoms, u, terms);
         absent
     }

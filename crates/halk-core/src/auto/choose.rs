@@ -1,26 +1,28 @@
 //! The choice of a basis for a sample of rows: scaling, a length for each feature, and atoms.
 
 use super::algebra::Matrix;
+use super::atoms;
 use super::basis::Basis;
 use super::coordinate::Coordinate;
 use super::function::{Surface, largest};
-use super::pursuit;
-use super::rebuild::Plan;
+use super::plan::Plan;
 use super::rows::Row;
 use super::settings::Settings;
 use super::trust::lower_median;
-use crate::scaling::Moments;
-use crate::vector::{add_scaled, dot};
-use crate::{Kernel, Points};
+
+use crate::Kernel;
 
 /// The first guess at the kernel's length, in units of the inputs' spread.
 const LENGTH: f64 = 1.25;
 /// The prior variance of a linear term, against 1 for the kernel.
-const LINEAR: f64 = 0.2;
-/// The relevance that every feature has at least, as a share of the mean.
+const LINEAR: f64 = 0.12;
+/// The relevance that every feature has at least, as a share of the mean. For the kernel it falls with more
+/// rows, which tell features apart, and with more features, which would drown the few that matter.
 const FLOOR: f64 = 0.3;
+/// The rows of its own that a site needs to compare two lengths.
+const TRIAL_ROWS: f64 = 64.0;
 /// The rows at which the function's gradients are measured.
-const PROBES: usize = 128;
+const PROBES: usize = 64;
 /// The most features for which a missing one is estimated from the others.
 const MOST_IMPUTED: usize = 128;
 /// The mass below which a row has no say in the basis.
@@ -28,12 +30,10 @@ const NEGLIGIBLE: f64 = 0.01;
 
 /// What a basis is chosen for.
 pub(super) struct Brief<'a> {
-    pub own: Vec<Row<'a>>,
-    pub heard: Vec<Row<'a>>,
-    /// The weight of all the rows that these stand for.
-    pub mass: f64,
-    /// The ridge that the evidence favours.
-    pub ridge: f64,
+    pub own: &'a [Row<'a>],
+    pub heard: &'a [Row<'a>],
+    /// The number of rows that these stand for.
+    pub remembered: f64,
 }
 
 /// A basis to follow that of `old`, and the kernel value that nearly every row reaches with some atom.
@@ -42,7 +42,7 @@ pub(super) fn basis(settings: &Settings, old: &Surface, brief: &Brief<'_>, plan:
     let mut basis = Basis::empty(settings.width);
     basis.kernel = settings.kernel.clone().unwrap_or(Kernel::Matern);
     if !settings.classifies && settings.has_constant() {
-        let rows = if brief.own.is_empty() { &rows } else { &brief.own };
+        let rows = if brief.own.is_empty() { &rows } else { brief.own };
         basis.centre = lower_median(rows.iter().map(|row| row.y[0])).unwrap_or(old.basis.centre);
     }
     let (mut sorted, mut spread) = (Vec::new(), 0.0);
@@ -61,17 +61,15 @@ pub(super) fn basis(settings: &Settings, old: &Surface, brief: &Brief<'_>, plan:
     }
     let unexplained = fit_imputation(settings, &mut basis, &rows);
 
-    let gradients = gradients(old, &rows);
-    let guess = LENGTH * plan.length;
+    let steep = steepness(old, &rows);
     let length = match settings.bandwidth {
         Some(bandwidth) => bandwidth,
         None if spread == 0.0 || !(settings.scales || basis.kernel.is_local()) => 1.0,
-        None => guess * spread.sqrt(),
+        None => LENGTH * plan.length * spread.sqrt(),
     };
     let active: Vec<_> = basis.coordinates.iter().map(|coordinate| coordinate.gain > 0.0).collect();
-    let curved = relevance(gradients.iter().map(Moments::variance), &active);
-    let steep: Vec<_> = gradients.iter().map(|slope| slope.variance() + slope.mean.powi(2)).collect();
-    let straight = relevance(steep.iter().copied(), &active);
+    let floor = FLOOR * (300.0 / brief.remembered).min(1.0).sqrt() * (10.0 / spread.max(1.0)).min(1.0);
+    let (curved, straight) = (relevance(&steep, &active, floor), relevance(&steep, &active, FLOOR));
     for (k, coordinate) in basis.coordinates.iter_mut().enumerate() {
         coordinate.worth = steep[k] * unexplained[k];
         (coordinate.bend, coordinate.slope) = if settings.shapes_basis() {
@@ -80,14 +78,17 @@ pub(super) fn basis(settings: &Settings, old: &Surface, brief: &Brief<'_>, plan:
             (length.recip(), 0.0)
         };
     }
-    pursuit::choose_atoms(settings, &mut basis, &rows, brief, plan);
+    atoms::place(&mut basis, &rows, plan.atoms);
+    if settings.bandwidth.is_none() && basis.kernel.is_local() && brief.own.len() as f64 >= TRIAL_ROWS {
+        basis = atoms::try_length(basis, &rows, brief.own, plan);
+    }
     let reach = reach(&basis, &rows);
     (basis, reach)
 }
 
 /// The rows that count, in an order of which every beginning is spread over both lists and over time.
 fn interleave<'a>(brief: &Brief<'a>) -> Vec<Row<'a>> {
-    let heaviest = brief.own.iter().chain(&brief.heard).map(|row| row.tag.mass()).fold(0.0, f64::max);
+    let heaviest = brief.own.iter().chain(brief.heard).map(|row| row.tag.mass()).fold(0.0, f64::max);
     let mut rows = Vec::new();
     for (list, shift) in [(&brief.own, 0), (&brief.heard, 1)] {
         let counted = list.iter().filter(|row| row.tag.mass() >= NEGLIGIBLE * heaviest);
@@ -121,39 +122,44 @@ fn fit_imputation(settings: &Settings, basis: &mut Basis, rows: &[Row<'_>]) -> V
     (0..width).map(regress).collect()
 }
 
-/// For each feature, the moments of the old function's slope per standard deviation, summed over outputs.
-fn gradients(old: &Surface, rows: &[Row<'_>]) -> Vec<Moments> {
+/// For each feature, the mean square of the old function's slope per standard deviation.
+fn steepness(old: &Surface, rows: &[Row<'_>]) -> Vec<f64> {
     let (basis, width) = (&old.basis, old.basis.coordinates.len());
-    let mut moments = vec![Moments::default(); width];
     let atoms =
         Matrix::from_columns(width, basis.atoms.len(), |atom, cells| cells.extend(basis.atoms.get(atom)));
-    let (mut z, mut u, mut slopes, mut gap) =
-        (vec![0.0; width], vec![0.0; width], vec![0.0; width], Vec::new());
-    for (row, weights) in rows.iter().take(PROBES).zip(old.weights.columns().cycle().step_by(1)) {
-        let weights = if old.weights.width() == 2 { old.weights.column(0) } else { weights };
+    let [mut z, mut u, mut slopes, mut squares] = [(); 4].map(|()| vec![0.0; width]);
+    let (probes, mut near) = (if width > 1 { rows.len().min(PROBES) } else { 0 }, Vec::new());
+    for row in &rows[..probes] {
         basis.standardise(row.x, &mut z);
         basis.place(&z, &mut u);
-        slopes.fill(0.0);
-        for (atom, weight) in atoms.columns().zip(&weights[basis.first_atom()..]) {
-            gap.clear();
-            gap.extend(atom.iter().zip(&u).map(|(atom, u)| atom - u));
-            // ∂κ/∂u = 3 exp(−r) (atom − u) for Matérn-3/2. For other kernels it is a rough guide.
-            add_scaled(&mut slopes, 3.0 * weight * (-(3.0 * dot(&gap, &gap)).sqrt()).exp(), &gap);
-        }
-        for (k, coordinate) in basis.coordinates.iter().enumerate() {
-            moments[k].add(slopes[k] * coordinate.bend + weights[1 + k] * coordinate.slope);
+        // ∂κ/∂u = 3 exp(−r) (atom − u) for Matérn-3/2. For other kernels it is a rough guide.
+        near.clear();
+        near.extend(atoms.columns().map(|atom| {
+            (-(3.0 * atom.iter().zip(&u).map(|(a, u)| (a - u) * (a - u)).sum::<f64>()).sqrt()).exp()
+        }));
+        for weights in old.weights.columns() {
+            slopes.fill(0.0);
+            let mut total = 0.0;
+            for ((atom, weight), decay) in atoms.columns().zip(&weights[basis.first_atom()..]).zip(&near) {
+                slopes.iter_mut().zip(atom).for_each(|(slope, atom)| *slope += weight * decay * atom);
+                total += weight * decay;
+            }
+            for (k, coordinate) in basis.coordinates.iter().enumerate() {
+                let slope =
+                    3.0 * (slopes[k] - total * u[k]) * coordinate.bend + weights[1 + k] * coordinate.slope;
+                squares[k] += slope * slope / probes as f64;
+            }
         }
     }
-    moments
+    squares
 }
 
 /// Shares that follow `sizes`, with a floor, and that average 1 over the active features.
-fn relevance(sizes: impl Iterator<Item = f64> + Clone, active: &[bool]) -> Vec<f64> {
+fn relevance(sizes: &[f64], active: &[bool], floor: f64) -> Vec<f64> {
     let count = active.iter().filter(|active| **active).count().max(1) as f64;
-    let mean = sizes.clone().zip(active).map(|(size, active)| size * f64::from(*active)).sum::<f64>() / count;
-    sizes
-        .map(|size| if mean > 0.0 && mean.is_finite() { (size / mean + FLOOR) / (1.0 + FLOOR) } else { 1.0 })
-        .collect()
+    let mean = sizes.iter().zip(active).map(|(size, active)| size * f64::from(*active)).sum::<f64>() / count;
+    let share = |size: &f64| if mean.is_normal() { (size / mean + floor) / (1.0 + floor) } else { 1.0 };
+    sizes.iter().map(share).collect()
 }
 
 fn reach(basis: &Basis, rows: &[Row<'_>]) -> f64 {
@@ -163,19 +169,7 @@ fn reach(basis: &Basis, rows: &[Row<'_>]) -> f64 {
         basis.extend(row.x, &mut u, &mut terms);
         largest(&terms[basis.first_atom()..]).1
     };
-    let least = rows.iter().rev().take(PROBES / 2).map(closeness).fold(1.0, f64::min);
+    let least = rows.iter().rev().take(PROBES).map(closeness).fold(1.0, f64::min);
     // Rows that are atoms themselves say nothing of the gaps between atoms.
     least * (1.0 - (basis.atoms.len() as f64 / rows.len().max(1) as f64).powi(2)) * 0.99
-}
-
-/// The kernel's coordinates of some rows.
-pub(super) fn points(basis: &Basis, rows: &[Row<'_>]) -> Points {
-    let width = basis.coordinates.len();
-    let (mut points, mut z, mut u) = (Points::new(width), vec![0.0; width], vec![0.0; width]);
-    for row in rows {
-        basis.standardise(row.x, &mut z);
-        basis.place(&z, &mut u);
-        points.push(&u);
-    }
-    points
 }

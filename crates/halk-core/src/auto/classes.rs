@@ -8,8 +8,10 @@ use crate::vector::softmax;
 
 /// What describes a class at one input: two forms of its score, then two signs of its recent labels.
 const CUES: usize = 4;
-/// The rows' worth of belief that scores are probabilities as they stand.
-const BELIEF: f64 = 0.5;
+/// For each cue, the precision of the belief that scores are probabilities as they stand.
+const BELIEF: [f64; CUES] = [10.0, 0.5, 1.0, 0.3];
+/// The χ² from which on a departure from that belief is followed.
+const CAUSE: f64 = 1.5;
 /// How softly a score is kept above zero, once there are many rows.
 const SOFTNESS: f64 = 0.02;
 /// How much of the function's log loss recent labels must save before they are used.
@@ -77,16 +79,17 @@ impl Logit {
         }
         if let Some((a, b)) = self.regression.settle() {
             let mut prior = Matrix::zeros(CUES, CUES);
-            [BELIEF_LOG, BELIEF, 1.0, 0.3].iter().enumerate().for_each(|(k, ridge)| prior[(k, k)] = *ridge);
-            let step = a.factor(1.0, &prior).solve(b);
+            BELIEF.iter().enumerate().for_each(|(k, ridge)| prior[(k, k)] = *ridge);
+            let mut step = a.factor(1.0, &prior).solve(b.clone());
+            // The James-Stein factor leaves the scores alone until there is clear cause.
+            step.scale(1.0 - CAUSE / step.inner(&b).max(CAUSE));
             self.factors = std::array::from_fn(|k| Self::START[k] + step[(k, 0)]);
             // A higher score never means a lower probability.
-            (self.factors[0], self.factors[1]) =
-                (self.factors[0].max(0.0), self.factors[1].max(-self.factors[0].max(0.0) * 0.5));
+            self.factors[0] = self.factors[0].max(0.0);
+            self.factors[1] = self.factors[1].max(-0.5 * self.factors[0]);
         }
     }
 }
-const BELIEF_LOG: f64 = 10.0;
 
 fn inner(a: &[f64; CUES], b: &[f64; CUES]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
@@ -115,7 +118,7 @@ impl Classes {
 
     /// The calibration of the function alone, for a site that remembers this many rows.
     pub fn odds(&self, rows: f64) -> Odds {
-        let softness = (SOFTNESS + 1.0 / (rows + 2.0)) * 2.0 / self.excess.len().max(2) as f64;
+        let softness = SOFTNESS.max(1.0 / (rows + 2.0)) * 2.0 / self.excess.len().max(2) as f64;
         Odds { softness, factors: [self.plain.factors[0], self.plain.factors[1]] }
     }
 
@@ -128,14 +131,14 @@ impl Classes {
         values: &mut Vec<f64>,
         memo: &mut Vec<f64>,
     ) {
-        let odds = self.odds(rows);
+        let (odds, start) = (self.odds(rows), memo.len());
         for (score, [last, recent]) in function.iter().zip(&self.excess) {
             memo.extend([odds.log_positive(*score), *score, *last, *recent]);
         }
         function.clear();
-        self.plain.extend(memo.as_chunks().0, function);
+        self.plain.extend(memo[start..].as_chunks().0, function);
         if tracks && self.count >= 20.0 && self.tracked.loss < CLASS_GATE * self.plain.loss {
-            self.tracked.extend(memo.as_chunks().0, values);
+            self.tracked.extend(memo[start..].as_chunks().0, values);
         } else {
             values.extend_from_slice(function);
         }

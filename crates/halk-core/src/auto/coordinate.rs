@@ -7,7 +7,7 @@ use crate::scaling::Moments;
 /// The pieces of a warp.
 const PIECES: usize = 8;
 /// How far a warp moves from the feature's own scale (0) toward its ranks (1).
-const WARP: f64 = 0.3;
+const WARP: f64 = 0.5;
 /// Standard deviations beyond which a feature counts as no more extreme.
 const CLIP: f64 = 4.0;
 /// How many widths of the known range a value may lie outside it before it starts to count as missing.
@@ -68,7 +68,7 @@ impl Coordinate {
     }
 
     /// z, which is NaN for a missing feature.
-    #[inline]
+    #[inline(always)]
     pub fn score(&self, x: f64) -> f64 {
         let z = (x - self.centre) * self.gain;
         let z = if z < self.knots[0] { self.knots[0] } else { z };
@@ -76,7 +76,7 @@ impl Coordinate {
     }
 
     /// u, before `bend`.
-    #[inline]
+    #[inline(always)]
     pub fn warp(&self, z: f64) -> f64 {
         let mut parts = [0.0; PIECES];
         for (k, part) in parts.iter_mut().enumerate() {
@@ -88,7 +88,7 @@ impl Coordinate {
     }
 
     /// How far a value is from being usable: 0 near the known range, and 1 if it is far outside or missing.
-    #[inline]
+    #[inline(always)]
     pub fn absence(&self, x: f64) -> f64 {
         let (low, high) = self.range;
         if (x >= low && x <= high) || self.gain == 0.0 {

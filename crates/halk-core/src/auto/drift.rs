@@ -3,18 +3,24 @@
 use serde::{Deserialize, Serialize};
 
 use super::algebra::Matrix;
+use super::record::Record;
 use super::statistics::normal_equations;
 
 /// The rows after which a row counts 1/e in the correction.
 const RECENT_ROWS: f64 = 150.0;
 /// The same for the record of how well the correction has predicted.
-const RECORD_ROWS: f64 = 100.0;
+const RECORD_ROWS: f64 = 60.0;
 /// The correction's ridge.
-const DRIFT_RIDGE: f64 = 0.3;
+const DRIFT_RIDGE: f64 = 0.1;
 /// The share of the squared error that the correction must explain before older rows are dropped.
-const CHANGE: f64 = 0.3;
+const CHANGE: f64 = 0.25;
 /// The rows over which memory falls by the share of the error that the correction leaves.
 const FORGET_ROWS: f64 = 16.0;
+/// The standard errors by which it must have succeeded on the residuals, and on their steps.
+const LEVEL_DOUBT: f64 = 2.5;
+const STEP_DOUBT: f64 = 1.5;
+/// The share of the residuals that it must explain to count whatever their steps say.
+const SHIFT: f64 = 0.7;
 /// The share that it must explain before it is used.
 const USEFUL: f64 = 0.02;
 
@@ -24,29 +30,34 @@ pub(super) struct Drift {
     recent: Matrix,
     /// The correction's weights, which have the same shape as the function's, or none.
     pub correction: Matrix,
-    /// Fading sums of r², rc and c², for the residual r of the lasting function and the correction c.
-    record: [f64; 3],
+    /// How well the correction has predicted the lasting function's residuals, and their steps from row to row.
+    levels: Record,
+    steps: Record,
 }
 
 impl Drift {
-    /// Takes in the three sums over a batch of rows that the correction had not seen.
-    pub fn judge(&mut self, sums: [f64; 3], rows: f64) {
-        let keep = (-rows / RECORD_ROWS).exp();
-        self.record = std::array::from_fn(|k| keep * self.record[k] + sums[k]);
+    /// Takes in the residuals and the corrections of a batch of rows that the correction had not seen.
+    pub fn judge(&mut self, residuals: &Matrix, corrections: &Matrix) {
+        let keep = (-(residuals.width() as f64) / RECORD_ROWS).exp();
+        let (residual_steps, correction_steps) = (residuals.steps(), corrections.steps());
+        for (record, r, c) in [
+            (&mut self.levels, residuals, corrections),
+            (&mut self.steps, &residual_steps, &correction_steps),
+        ] {
+            record.fade(keep);
+            r.columns().zip(c.columns()).for_each(|(r, c)| record.add_row(r, c));
+        }
     }
 
-    /// The best multiple of the correction, and the share of the squared error that it explains.
+    /// As [`Record::merit`]. Noise that merely persists for a while is easy to explain in level and hard to
+    /// explain in its steps, so the level counts alone only where nearly all of it is explained.
     fn merit(&self) -> (f64, f64) {
-        let [rr, rc, cc] = self.record;
-        if rc <= 0.0 || rr <= 0.0 || cc <= 0.0 {
-            return (0.0, 0.0);
-        }
-        let gain = (rc / cc).min(1.0);
-        (gain, gain * (2.0 * rc - gain * cc) / rr)
+        let (gain, explained) = self.levels.merit(LEVEL_DOUBT);
+        (gain, explained.min(self.steps.merit(STEP_DOUBT).1).max((explained - SHIFT) / (1.0 - SHIFT)))
     }
 
     /// The multiple of the correction to add to the function.
-    pub fn gain(&self) -> f64 {
+    fn gain(&self) -> f64 {
         let (gain, explained) = self.merit();
         gain * (explained / USEFUL - 1.0).clamp(0.0, 1.0)
     }
@@ -57,12 +68,12 @@ impl Drift {
         left.clamp(1e-3, 1.0).powf(rows / FORGET_ROWS).max(0.01)
     }
 
-    pub fn absorb(&mut self, gram: &Matrix, rows: f64) {
+    pub fn absorb(&mut self, gram: Matrix, rows: f64) {
         if self.recent.height() == gram.height() {
             self.recent.scale((-rows / RECENT_ROWS).exp());
-            self.recent.add(1.0, gram);
+            self.recent.add(1.0, &gram);
         } else {
-            self.recent = gram.clone();
+            self.recent = gram;
         }
     }
 
@@ -71,19 +82,59 @@ impl Drift {
         (self.recent, self.correction) = Default::default();
     }
 
-    /// Fits the correction to what the function with these weights leaves of the recent rows.
-    pub fn fit(&mut self, weights: &Matrix, penalty: &Matrix) {
+    /// Fits the correction to what these weights leave of the recent rows, and adds as much of it as it has earned.
+    pub fn correct(&mut self, weights: &mut Matrix, penalty: &Matrix) {
         if self.recent.height() > 0 {
             let (mut a, mut b) = normal_equations(&self.recent, weights.height());
             a.mirror();
             b.add(-1.0, &a.times(weights));
             a[(0, 0)] += 1.0;
             self.correction = a.factor(DRIFT_RIDGE, penalty).solve(b);
+            weights.add(self.gain(), &self.correction);
         }
     }
 
     pub fn is_whole(&self, terms: usize, outputs: usize) -> bool {
         (self.recent.has_shape(0, 0) || self.recent.has_shape(terms + outputs, terms + outputs))
             && (self.correction.has_shape(0, 0) || self.correction.has_shape(terms, outputs))
+    }
+}
+
+/// The multiple of the usual squared error above which a row adds to the alarm, and the most that one counts.
+const ALLOWED: f64 = 2.0;
+const MOST_SURPRISE: f64 = 12.0;
+/// The sum at which the alarm rings.
+const RINGS: f64 = 70.0;
+/// The labels that may wait for a fit after an alarm: at least this many, and this share of those since.
+const HASTE: f64 = 8.0;
+const WARY: f64 = 0.4;
+/// The rows after an alarm in which another one is part of the same event.
+const EVENT_ROWS: f64 = 64.0;
+
+/// Page's cumulative sum of large errors. It brings fits forward until it is clear whether anything has changed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Alarm {
+    sum: f64,
+    rows_since: f64,
+}
+
+impl Alarm {
+    /// Takes in a squared error over the usual one.
+    pub fn observe(&mut self, surprise: f64) {
+        self.sum = (self.sum + surprise.min(MOST_SURPRISE) - ALLOWED).max(0.0);
+    }
+
+    /// The labels that may wait for a fit.
+    pub fn patience(&self) -> f64 {
+        if self.sum > RINGS { 0.0 } else { (WARY * self.rows_since).max(HASTE) }
+    }
+
+    /// Ends a batch of `rows`, and returns whether a new event began in it.
+    pub fn settle(&mut self, rows: f64) -> bool {
+        self.rows_since += rows;
+        let begins = self.sum > RINGS && self.rows_since > EVENT_ROWS;
+        self.sum *= f64::from(self.sum <= RINGS);
+        self.rows_since *= f64::from(!begins);
+        begins
     }
 }

@@ -29,11 +29,17 @@ pub(super) struct Surface {
 pub(super) struct Doubt {
     pub leverage: f64,
     pub variance: f64,
+    /// How far the features say nothing, from 0 to 1.
+    pub blind: f64,
 }
 
 impl Doubt {
+    pub fn widen(self, usual: f64) -> f64 {
+        usual * (1.0 + self.leverage) + self.variance
+    }
+
     pub fn deviation(self, usual: f64) -> f64 {
-        (usual * (1.0 + self.leverage) + self.variance).sqrt()
+        self.widen(usual).sqrt()
     }
 }
 
@@ -51,7 +57,7 @@ impl Surface {
             let (nearest, closeness) = largest(kernels);
             doubt.leverage = self.leverage[nearest];
             if closeness < self.reach {
-                doubt.variance = self.variance * (1.0 - (closeness / self.reach).powi(2));
+                doubt.variance = self.variance * (1.0 - closeness / self.reach).powi(2);
             }
         }
         if absent {
@@ -63,7 +69,7 @@ impl Surface {
             }
             values.iter_mut().zip(&self.levels).for_each(|(value, level)| *value += blind * (level - *value));
             doubt.variance = doubt.variance.min(self.variance).max(blind * self.variance);
-            doubt.leverage += blind;
+            (doubt.leverage, doubt.blind) = (doubt.leverage + blind, blind);
         }
         doubt
     }

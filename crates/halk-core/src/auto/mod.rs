@@ -1,6 +1,7 @@
 //! The default method: second-order fits with the neighbours as a prior. `docs/auto.md` explains the design.
 
 mod algebra;
+mod atoms;
 mod basis;
 mod choose;
 mod classes;
@@ -12,8 +13,10 @@ mod health;
 mod interval;
 mod model;
 mod numbers;
-mod pursuit;
+mod plan;
 mod rebuild;
+mod record;
+mod refit;
 mod regression;
 mod rows;
 mod settings;
@@ -30,15 +33,47 @@ use crate::{Error, Function, Learner, LinkStatus, Prediction, SiteSpec, Status, 
 use classes::Classes;
 use function::Reading;
 use health::Health;
-use model::{BATCH, Model};
-use numbers::{Lesson, Numbers};
-use rows::Tag;
+use model::Model;
+use numbers::Numbers;
 use settings::Settings;
 
 pub use function::AutoFunction;
 
-/// The least rate at which the running level follows the labels.
-const LEVEL_RATE: f64 = 0.01;
+/// What a label has shown.
+struct Lesson {
+    /// The weight that it should have in the fit.
+    weight: f64,
+    /// The function's squared error.
+    square: f64,
+    /// The prediction's squared error over the usual one, where that differs from the function's.
+    surprise: Option<f64>,
+    /// The prediction's error in units of the usual one, if the neighbours could use it.
+    pulse: Option<f64>,
+}
+
+impl Default for Lesson {
+    fn default() -> Self {
+        Self { weight: 1.0, square: 0.0, surprise: None, pulse: None }
+    }
+}
+
+/// The parts of a prediction's memo.
+struct Memo<'a> {
+    /// φ(x), in the basis of this edition.
+    terms: &'a [f64],
+    edition: f64,
+    /// What the head wrote.
+    note: &'a [f64],
+}
+
+impl<'a> Memo<'a> {
+    /// `None` for a prediction that was issued before any fit, and so says nothing about errors.
+    fn read(memo: &'a [f64]) -> Option<Self> {
+        let (rest, &[terms, edition]) = memo.split_last_chunk()?;
+        let (terms, note) = rest.split_at_checked(terms as usize)?;
+        (edition > 0.0).then_some(Self { terms, edition, note })
+    }
+}
 
 /// What turns the function's values into predictions.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -70,36 +105,33 @@ impl Auto {
         };
         let mut health = Health::default();
         health.relink(&vec![None; links]);
-        let model = Model::new(spec.width, spec.first_outputs(), links, spec.seed);
+        let model = Model::new(&settings, spec.first_outputs(), links, spec.seed);
         Ok(Self { settings, state: State { model, head, health } })
     }
 
     /// Compares a label with what was issued for it, and lets everything but the function learn from that.
-    fn review(&mut self, issued: &Prediction, target: Target) -> (Lesson, f64) {
-        let State { head, health, .. } = &mut self.state;
-        let mut lesson = Lesson { weight: 1.0, pulse: None };
-        // The last number of a memo is the function's value, or NaN if it was issued before any fit.
-        let Some(value) = issued.memo.last().copied().filter(|value| !value.is_nan()) else {
-            return (lesson, 0.0);
-        };
-        let memo = &issued.memo[..issued.memo.len() - 1];
-        let square = match (head, target) {
+    fn review(&mut self, issued: &Prediction, note: &[f64], target: Target) -> Lesson {
+        let mut lesson = match (&mut self.state.head, target) {
             (Head::Numbers(numbers), Target::Value(y)) => {
-                lesson = numbers.learn(&self.settings, memo, &issued.input, value, y);
-                (y - value).powi(2)
+                numbers.learn(&self.settings, note, &issued.input, y)
             }
             (Head::Classes(classes), Target::Class(class)) => {
-                classes.learn(memo, &issued.function, class, self.settings.tracks);
-                (1.0 - issued.function.get(class).unwrap_or(&0.0)).powi(2)
+                classes.learn(note, &issued.function, class, self.settings.tracks);
+                let square = (1.0 - issued.function.get(class).unwrap_or(&0.0)).powi(2);
+                Lesson { square, ..Lesson::default() }
             }
-            _ => 0.0,
+            _ => Lesson::default(),
         };
-        (lesson, health.observe(square))
+        let strain = self.state.health.observe(lesson.square);
+        lesson.surprise.get_or_insert(strain);
+        lesson
     }
 
     fn refit(&mut self, post: &mut Post<'_>) {
-        let news = self.state.model.refit(&self.settings);
-        wire::send_report(&self.state.model, &news, post);
+        let model = &mut self.state.model;
+        let labelled = !model.labels.is_empty();
+        let news = model.refit(&self.settings, false);
+        wire::send_report(&self.settings, model, &news, labelled, post);
     }
 }
 
@@ -107,8 +139,7 @@ impl Learner for Auto {
     fn predict(&self, x: &[f64], prediction: &mut Prediction) {
         let State { model, head, .. } = &self.state;
         let doubt = model.surface.evaluate(x, &mut prediction.function, &mut prediction.memo);
-        let value = prediction.function.first().copied().filter(|_| model.is_fitted());
-        prediction.memo.clear();
+        let terms = prediction.memo.len();
         match head {
             Head::Numbers(numbers) => numbers.predict(&self.settings, model, x, doubt, prediction),
             Head::Classes(classes) => {
@@ -116,24 +147,17 @@ impl Learner for Auto {
                 classes.predict(model.remembered(), self.settings.tracks, function, values, memo);
             }
         }
-        prediction.memo.push(value.unwrap_or(f64::NAN));
+        prediction.memo.extend([terms as f64, model.edition]);
     }
 
     fn learn(&mut self, issued: &Prediction, target: Target, post: &mut Post<'_>) {
-        let (lesson, surprise) = self.review(issued, target);
+        let memo = Memo::read(&issued.memo);
+        let lesson = memo.as_ref().map(|memo| self.review(issued, memo.note, target)).unwrap_or_default();
         let model = &mut self.state.model;
-        let rate = (model.learned + model.labels.len() as f64 + 1.0).recip().max(LEVEL_RATE);
-        let (x, y) = model.labels.push(Tag { link: None, weight: lesson.weight, trust: 1.0 });
-        x.copy_from_slice(&issued.input);
-        match target {
-            Target::Value(value) => y[0] = value,
-            Target::Class(class) => y[class] = 1.0,
-        }
-        for (level, y) in model.surface.levels.iter_mut().zip(y) {
-            *level += rate * lesson.weight * (*y - *level);
-        }
-        model.surprise += surprise;
-        if model.labels.len() as f64 >= BATCH {
+        let terms = memo.filter(|memo| memo.edition == model.edition).map(|memo| memo.terms);
+        model.queue(&issued.input, terms, target, lesson.weight);
+        model.alarm.observe(lesson.surprise.unwrap_or(0.0));
+        if model.is_full() {
             self.refit(post);
         }
         if let Some(pulse) = lesson.pulse {
@@ -145,22 +169,21 @@ impl Learner for Auto {
     }
 
     fn watch(&mut self, issued: &Prediction, target: Target) {
-        self.review(issued, target);
+        if let Some(memo) = Memo::read(&issued.memo) {
+            self.review(issued, memo.note, target);
+        }
     }
 
     fn receive(&mut self, letter: Letter<'_>, post: &mut Post<'_>) -> Result<(), Malformed> {
         let (State { model, head, health }, link) = (&mut self.state, letter.link);
         match (letter.kind, head) {
             (wire::PULSE, Head::Numbers(numbers)) => {
-                let error = wire::read_pulse(letter)?;
-                if let Some(pulse) = numbers.tracker.pulses.get_mut(link) {
-                    *pulse = error;
-                }
+                numbers.tracker.hear(link, wire::read_pulse(letter)?);
             }
             (wire::WARNING, _) if letter.body.is_empty() => health.hear_warning(link),
             (wire::REPORT, _) => {
                 wire::receive_report(model, self.settings.width, letter)?;
-                if model.reports.len() as f64 > 16.0 * BATCH {
+                if model.is_full() {
                     self.refit(post);
                 }
             }
@@ -193,9 +216,7 @@ impl Learner for Auto {
 
     fn function(&self) -> Function {
         let mut model = self.state.model.clone();
-        if !(model.labels.is_empty() && model.reports.is_empty()) {
-            model.refit(&self.settings);
-        }
+        model.refit(&self.settings, true);
         let reading = match &self.state.head {
             Head::Numbers(numbers) => numbers.reading(&model),
             Head::Classes(classes) => Reading::Classes(classes.odds(model.remembered())),
@@ -209,7 +230,7 @@ impl Learner for Auto {
 
     fn link_status(&self, link: usize) -> LinkStatus {
         let neighbour = &self.state.model.sources.links[link];
-        let (weight, disagreement) = (Some(neighbour.weight), neighbour.disagreement.mean);
+        let (weight, disagreement) = (Some(neighbour.weight()), neighbour.disagreement.mean);
         LinkStatus { weight, disagreement, ..LinkStatus::default() }
     }
 
@@ -241,6 +262,7 @@ impl Learner for Auto {
         if let Some(kernel) = &self.settings.kernel {
             state.model.surface.basis.kernel = kernel.clone();
         }
+        state.model.redesign();
         self.state = state;
         Ok(())
     }

@@ -1,7 +1,5 @@
 //! Choosing the basis afresh, and carrying the statistics over to it.
 
-use serde::{Deserialize, Serialize};
-
 use super::algebra::Matrix;
 use super::basis::Basis;
 use super::choose::{self, Brief};
@@ -10,140 +8,90 @@ use super::model::Model;
 use super::rows::{Row, Rows};
 use super::settings::Settings;
 use super::statistics::Statistics;
+use super::trust::FORMED;
 
-/// The growth in rows between bases, while every row is still held.
-const EARLY_GROWTH: f64 = 1.25;
-/// The same later, when a new basis costs more and gains less.
-const LATE_GROWTH: f64 = 1.5;
 /// The weight that rows outside the sample keep at each new basis.
 const KEEP: f64 = 0.7;
-/// The fewest rows that a sample has room for.
-const SAMPLE: f64 = 384.0;
-/// The atoms that a site starts with.
-const FIRST_ATOMS: f64 = 48.0;
-/// How many widths of the range of a site's own inputs a reported input may lie outside it.
-const PLAUSIBLE: f64 = 100.0;
-
-/// When to choose a basis next, and what is carried from one choice to the next.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Plan {
-    /// The rows remembered at the last choice.
-    built: f64,
-    /// The site's own rows since then that the scaling did not foresee.
-    outgrown: f64,
-    /// The least and greatest value of each feature in the site's own rows.
-    pub ranges: Vec<(f64, f64)>,
-    pub atoms: usize,
-    /// The kernel's length, as a multiple of the first guess.
-    pub length: f64,
-}
-
-impl Plan {
-    pub fn new(width: usize) -> Self {
-        let ranges = vec![(f64::INFINITY, f64::NEG_INFINITY); width];
-        Self { built: 0.0, outgrown: 0.0, ranges, atoms: FIRST_ATOMS as usize, length: 1.0 }
-    }
-
-    pub fn observe(&mut self, basis: &Basis, labels: &Rows) {
-        for row in labels.iter() {
-            let mut outgrown = false;
-            for ((x, range), coordinate) in row.x.iter().zip(&mut self.ranges).zip(&basis.coordinates) {
-                if !(*x >= coordinate.range.0 && *x <= coordinate.range.1) || coordinate.gain == 0.0 {
-                    outgrown |= coordinate.is_outgrown_by(*x);
-                }
-                if *x < range.0 || *x > range.1 {
-                    *range = (range.0.min(*x), range.1.max(*x));
-                }
-            }
-            self.outgrown += f64::from(outgrown);
-        }
-    }
-
-    /// Whether a reported input is near enough to the site's own to share a scaling with them.
-    pub fn is_plausible(&self, x: &[f64], learned: f64) -> bool {
-        let reach = if learned < 16.0 { PLAUSIBLE.powi(3) } else { PLAUSIBLE };
-        let is_far = |(x, (low, high)): (&f64, &(f64, f64))| {
-            high > low && (low - x).max(x - high) > reach * (high - low)
-        };
-        !x.iter().zip(&self.ranges).any(is_far)
-    }
-
-    pub fn is_due(&self, remembered: f64, complete: bool) -> bool {
-        remembered >= self.built * if complete { EARLY_GROWTH } else { LATE_GROWTH } || self.outgrown >= 8.0
-    }
-
-    pub fn forget(&mut self, keep: f64) {
-        self.built *= keep;
-    }
-
-    /// The rows that each sample has room for: enough to express one basis in terms of another.
-    pub fn capacity(&self, width: usize) -> usize {
-        (4 * (self.atoms + width)).max(SAMPLE as usize)
-    }
-
-    pub fn is_whole(&self, width: usize) -> bool {
-        self.ranges.len() == width && self.atoms <= crate::MOST_ATOMS
-    }
-}
+/// The ridge of the map from one basis to the next.
+const MAP_RIDGE: f64 = 0.001;
+/// The ridge of the common function by which sources are judged.
+const JUDGE_RIDGE: f64 = 0.003;
+/// The least weight with which a neighbour is heard again while the function forms.
+const PARDON: f64 = 0.3;
 
 impl Model {
-    /// Chooses a basis from the samples and the waiting rows, which are left for the caller to absorb.
+    /// Chooses a basis from the samples and the `waiting` labels and reports, whose design matrices it returns.
     /// Sampled rows are counted again exactly, at their sources' present weights. The rest are projected.
-    pub fn rebuild(&mut self, settings: &Settings, labels: &[Row<'_>], reports: &[Row<'_>]) {
-        let (outputs, links, learned) = (self.outputs(), self.sources.links.len(), self.learned);
-        if self.heard.sample.rows.retain(|row| self.plan.is_plausible(row.x, learned).then_some(row.tag)) {
+    pub fn rebuild(&mut self, settings: &Settings, waiting: [&[Row<'_>]; 2]) -> [Matrix; 2] {
+        let (outputs, links) = (self.outputs(), [0, self.sources.links.len()]);
+        if self.heard.sample.rows.retain(|row| self.plan.is_plausible(row, settings).then_some(row.tag)) {
             self.recount_reports();
         }
         let samples = [self.own.sample.rows.clone(), self.heard.sample.rows.clone()];
-        let mut held = samples.each_ref().map(|rows| rows.iter().collect::<Vec<_>>());
-        let old = held.each_ref().map(|rows| self.surface.basis.design(rows, outputs));
-        if links > 0 {
-            self.sources.own = Default::default();
-            self.sources.links.iter_mut().for_each(|link| link.misfit = Default::default());
-            held.iter().zip(&old).for_each(|(rows, design)| self.judge_sources(design, rows, false));
-            for rows in [labels, reports] {
-                self.judge_sources(&self.surface.basis.design(rows, outputs), rows, false);
-            }
-            self.sources.weigh(self.surface.variance);
+        let held = samples.each_ref().map(Rows::list);
+        let mut known = [0, 1].map(|k| [&held[k], waiting[k]].concat());
+        for row in &mut known[1] {
+            self.sources.stamp(std::slice::from_mut(&mut row.tag), self.learned);
         }
-        let unsampled = [(&self.own, 0, 0), (&self.heard, 1, links)].map(|(memory, k, links)| {
-            (!memory.sample.complete).then(|| {
-                let mut rest = memory.statistics.clone();
-                rest.add(-1.0, &Statistics::of(old[k].clone(), &held[k], links));
-                rest
-            })
-        });
-
-        let mut reports = reports.to_vec();
-        for row in held[1].iter_mut().chain(&mut reports) {
-            row.tag.trust = row.tag.link.map_or(1.0, |link| self.sources.links[link].row_weight(learned));
-        }
-        let waiting = (labels.len() + reports.len()) as f64;
-        let brief = Brief {
-            own: [&held[0], labels].concat(),
-            heard: [&held[1][..], &reports].concat(),
-            mass: self.own.statistics.mass() + self.heard.statistics.mass() + waiting,
-            ridge: grid::typical_ridge(&self.shares()),
-        };
+        let remembered = self.remembered() + (waiting[0].len() + waiting[1].len()) as f64;
+        self.plan.renew(settings, remembered, self.own.sample.seen);
+        let brief = Brief { own: &known[0], heard: &known[1], remembered };
         let (basis, reach) = choose::basis(settings, &self.surface, &brief, &mut self.plan);
-        let new = held.each_ref().map(|rows| basis.design(rows, outputs));
-        let map = unsampled.iter().any(Option::is_some).then(|| self.map_to(&basis, &old, &new));
+        let mut designs = known.each_ref().map(|rows| basis.design(rows, outputs));
+        if !known[1].is_empty() && (self.learned < FORMED || self.heard.sample.complete) {
+            self.weigh_sources(settings, &basis, &designs, &known);
+        }
+        let waiting_designs = [0, 1].map(|k| designs[k].split_off(held[k].len()));
 
-        let keep = if settings.adapts_memory() { KEEP } else { 1.0 };
-        let memories = [(&mut self.own, 0), (&mut self.heard, links)];
-        for (((memory, links), rest), (design, rows)) in
-            memories.into_iter().zip(unsampled).zip(new.into_iter().zip(&held))
-        {
-            memory.statistics = Statistics::of(design, rows, links);
-            memory.sample.rows.tags = rows.iter().map(|row| row.tag).collect();
-            if let (Some(rest), Some(map)) = (rest, &map) {
-                memory.statistics.add(keep, &rest.projected(map));
+        let mut unsampled = [None, None];
+        if !(self.own.sample.complete && self.heard.sample.complete) {
+            let old = held.each_ref().map(|rows| self.surface.basis.design(rows, outputs));
+            let map = self.map_to(&basis, &old, &designs);
+            for (k, memory) in [&self.own, &self.heard].into_iter().enumerate() {
+                unsampled[k] = (!memory.sample.complete).then(|| {
+                    let mut rest = memory.statistics.clone();
+                    rest.add(-1.0, &Statistics::of(&old[k], &samples[k].tags, links[k]));
+                    rest.projected(&map)
+                });
             }
         }
-        (self.surface.basis, self.surface.reach) = (basis, reach);
+        for (k, memory) in [&mut self.own, &mut self.heard].into_iter().enumerate() {
+            self.sources.stamp(&mut memory.sample.rows.tags, self.learned);
+            memory.statistics = Statistics::of(&designs[k], &memory.sample.rows.tags, links[k]);
+            if let Some(rest) = &unsampled[k] {
+                memory.statistics.add(if settings.adapts_memory() { KEEP } else { 1.0 }, rest);
+            }
+        }
+        (self.surface.basis, self.surface.reach, self.fit.halved) = (basis, reach, Matrix::default());
         self.surface.leverage.clear();
         self.drift.restart();
-        (self.plan.built, self.plan.outgrown) = (self.remembered() + waiting, 0.0);
+        self.edition += 1.0;
+        waiting_designs
+    }
+
+    /// Judges every source afresh, by how well one function fits its rows along with all the others'.
+    fn weigh_sources(
+        &mut self,
+        settings: &Settings,
+        basis: &Basis,
+        designs: &[Matrix; 2],
+        rows: &[Vec<Row<'_>>; 2],
+    ) {
+        let mut tags = rows.each_ref().map(|rows| rows.iter().map(|row| row.tag).collect::<Vec<_>>());
+        let (own, penalty) = (Statistics::of(&designs[0], &tags[0], 0), basis.penalty());
+        let forming = self.learned < FORMED;
+        if forming {
+            self.sources.pardon(PARDON);
+        }
+        for _ in 0..if forming { 2 } else { 1 } {
+            self.sources.stamp(&mut tags[1], self.learned);
+            let heard = Statistics::of(&designs[1], &tags[1], self.sources.links.len());
+            let common =
+                grid::common(settings, &grid::pool(&own, &heard, &self.sources), &penalty, &[JUDGE_RIDGE]);
+            self.sources.clear_misfits();
+            designs.iter().zip(&tags).for_each(|(design, tags)| self.sources.judge(&common, design, tags));
+            self.sources.weigh(own.variance(basis.len()));
+        }
     }
 
     /// T, for which Tᵀz is nearest to a row's new design z′, fitted on the samples.
@@ -165,6 +113,3 @@ impl Model {
         map
     }
 }
-
-/// The ridge of the map from one basis to the next.
-const MAP_RIDGE: f64 = 0.001;

@@ -57,6 +57,10 @@ impl Rows {
         })
     }
 
+    pub fn list(&self) -> Vec<Row<'_>> {
+        self.iter().collect()
+    }
+
     /// Adds a row of zeros, and lends out its input and values to be filled.
     pub fn push(&mut self, tag: Tag) -> (&mut [f64], &mut [f64]) {
         self.tags.push(tag);
@@ -75,14 +79,18 @@ impl Rows {
     }
 
     /// Keeps the rows to which `keep` gives a tag. Returns whether any was dropped.
-    pub fn retain(&mut self, mut keep: impl FnMut(Row<'_>) -> Option<Tag>) -> bool {
-        let mut kept = Self::new(self.width, self.cells.height() - self.width);
-        for row in self.iter() {
-            if let Some(tag) = keep(row) {
-                kept.put(kept.len(), Row { tag, ..row });
+    pub fn retain(&mut self, keep: impl FnMut(Row<'_>) -> Option<Tag>) -> bool {
+        let tags: Vec<_> = self.iter().map(keep).collect();
+        let drops = tags.iter().any(Option::is_none);
+        if drops {
+            let mut kept = Matrix::zeros(self.cells.height(), 0);
+            for (cells, _) in self.cells.columns().zip(&tags).filter(|(_, tag)| tag.is_some()) {
+                kept.push().copy_from_slice(cells);
             }
+            self.cells = kept;
         }
-        std::mem::replace(self, kept).len() > self.len()
+        self.tags = tags.into_iter().flatten().collect();
+        drops
     }
 
     pub fn clear(&mut self) {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::algebra::Matrix;
-use super::rows::{Reservoir, Row};
+use super::rows::{Reservoir, Tag};
 use crate::vector::add_scaled;
 
 /// Σ w z zᵀ over rows z = (terms, values), whose first term is 1.
@@ -20,25 +20,39 @@ impl Statistics {
     }
 
     /// The statistics of rows, given their design matrix.
-    pub fn of(mut design: Matrix, rows: &[Row<'_>], links: usize) -> Self {
+    pub fn of(design: &Matrix, tags: &[Tag], links: usize) -> Self {
         let mut statistics = Self::zeros(design.height(), links);
-        for (index, row) in rows.iter().enumerate() {
-            let (z, mass) = (design.column_mut(index), row.tag.mass());
-            if let Some(link) = row.tag.link {
-                add_scaled(statistics.sums.column_mut(link), mass, z);
-            }
-            if mass != 1.0 {
-                let root = mass.sqrt();
-                z.iter_mut().for_each(|cell| *cell *= root);
+        for (z, tag) in design.columns().zip(tags) {
+            if let Some(link) = tag.link {
+                add_scaled(statistics.sums.column_mut(link), tag.mass(), z);
             }
         }
-        statistics.gram.add_gram(1.0, &design);
+        if tags.iter().all(|tag| tag.mass() == 1.0) {
+            statistics.gram.add_gram(1.0, design);
+        } else {
+            let weighted = Matrix::from_columns(design.height(), tags.len(), |index, cells| {
+                let root = tags[index].mass().sqrt();
+                cells.extend(design.column(index).iter().map(|cell| root * cell));
+            });
+            statistics.gram.add_gram(1.0, &weighted);
+        }
         statistics
     }
 
     /// The total weight of the rows.
     pub fn mass(&self) -> f64 {
         self.gram[(0, 0)]
+    }
+
+    /// The mean of one entry of z.
+    pub fn mean(&self, entry: usize) -> f64 {
+        self.gram[(entry, 0)] / self.mass().max(1e-300)
+    }
+
+    /// The variance of the values, which follow this many terms, summed over outputs.
+    pub fn variance(&self, terms: usize) -> f64 {
+        let variance = |k| self.gram[(k, k)] / self.mass().max(1e-300) - self.mean(k).powi(2);
+        (terms..self.gram.height()).map(variance).sum::<f64>().max(0.0)
     }
 
     pub fn add(&mut self, factor: f64, other: &Self) {
@@ -86,6 +100,8 @@ pub(super) struct Memory {
 
 impl Memory {
     pub fn forget(&mut self, keep: f64) {
+        // A trace is always left, which holds the function up where no new row has come.
+        let keep = keep.max(1e-6 / self.statistics.mass().max(1e-6));
         self.statistics.scale(keep);
         self.sample.forget(keep);
     }

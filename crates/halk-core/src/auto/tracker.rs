@@ -4,64 +4,109 @@ use serde::{Deserialize, Serialize};
 
 use super::algebra::Matrix;
 use super::basis::Basis;
+use super::record::Record;
 use super::regression::Regression;
 use crate::vector::dot;
 
 /// The rates of the running means of residuals and of the function's values. The first keeps the last row.
 const RATES: [f64; 3] = [1.0, 0.3, 0.03];
-/// The inputs that come from the site's own residuals and function values.
-const CORE: usize = 2 * RATES.len() + 2;
+/// The inputs that weigh recent residuals, recent values of the function, and the neighbours' mean error.
+const CORE: usize = 2 * RATES.len() + 4;
+/// The inputs that let those weights vary with the situation.
+const BENT: usize = 6;
 /// The most features whose changes are inputs.
-const MOST_FEATURES: usize = 24;
-/// The most neighbours whose errors are inputs.
+const MOST_FEATURES: usize = 48;
+/// The most features for which a change may also count in proportion to the target's level.
+const MOST_SCALED: usize = 16;
+/// The most neighbours whose errors are separate inputs.
 const MOST_LINKS: usize = 12;
 /// The rows' worth of belief that a core input does not matter.
-const CORE_RIDGE: f64 = 3.0;
+const CORE_RIDGE: f64 = 1.0;
+/// The same for an input that lets weights vary.
+const BENT_RIDGE: f64 = 30.0;
 /// The same for a feature's change.
-const CHANGE_RIDGE: f64 = 100.0;
+const CHANGE_RIDGE: f64 = 30.0;
+/// The same for a feature's change times the target's level.
+const SCALED_RIDGE: f64 = 100.0;
 /// The same for a neighbour's error.
-const LINK_RIDGE: f64 = 100.0;
-/// The share of the squared error that the correction must save before it is used.
-const GATE: f64 = 0.02;
-/// The same, times the rows that the saving was measured on.
-const GATE_ROWS: f64 = 10.0;
+const LINK_RIDGE: f64 = 300.0;
+/// The standard errors by which the correction must have succeeded before it is used.
+const GATE: f64 = 1.0;
 /// The first rows, whose residuals say more about a function that is still forming than about the stream.
 const WARM_UP: f64 = 10.0;
-const ROBUST: f64 = 0.0;
+/// The most standard deviations by which a feature counts as having changed.
+const MOST_CHANGE: f64 = 2.0;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Tracker {
+/// A label and what had been issued for it.
+pub(super) struct Outcome<'a> {
+    pub x: &'a [f64],
+    /// The function's value, and how far the label was from it.
+    pub value: f64,
+    pub residual: f64,
+    /// The tracker's inputs, and its correction before the gain.
+    pub inputs: &'a [f64],
+    pub correction: f64,
+    /// The error of the prediction, and the usual size of that error.
+    pub error: f64,
+    pub usual: f64,
+    /// How far the label lies from the labels' mean, in standard deviations.
+    pub height: f64,
+    /// The usual variance of errors over the recent one.
+    pub calm: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Recent {
     /// Running means of the residual and of the function's value.
     residuals: [f64; RATES.len()],
     values: [f64; RATES.len()],
     /// The residual and the value before the last.
     earlier: [f64; 2],
+    /// The last error, kept within its usual size, and that size.
+    error: f64,
+    usual: f64,
+    /// The last label's height, kept within ±2.
+    height: f64,
+    /// The sum of the neighbours' errors since the last label, and its running mean before that.
+    echo: [f64; 2],
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Tracker {
+    recent: Recent,
     /// The last value of each feature.
     features: Vec<f64>,
     /// Each neighbour's latest error, in units of its usual one.
-    pub pulses: Vec<f64>,
+    pulses: Vec<f64>,
     regression: Regression,
     factors: Vec<f64>,
-    /// Fading sums of r², rc and c², for the residual r and the correction c.
-    record: [f64; 3],
+    record: Record,
     /// The multiple of the correction that is used.
     pub gain: f64,
     count: f64,
 }
 
+/// The index of the first input that belongs to a link, for a tracker that follows this many features.
+fn first_link(features: usize) -> usize {
+    CORE + BENT + if features <= MOST_SCALED { 2 * features } else { features }
+}
+
+/// x for small x, levelling off at ±1.
+fn squash(x: f64, scale: f64) -> f64 {
+    x / (scale + x.abs() + 1e-300)
+}
+
 impl Tracker {
     pub fn new(width: usize, links: usize) -> Self {
         let (width, links) = (if width <= MOST_FEATURES { width } else { 0 }, links.min(MOST_LINKS));
-        let inputs = CORE + width + links;
+        let inputs = first_link(width) + links;
         Self {
-            residuals: Default::default(),
-            values: Default::default(),
-            earlier: Default::default(),
+            recent: Recent::default(),
             features: vec![f64::NAN; width],
             pulses: vec![0.0; links],
             regression: Regression::new(inputs),
             factors: vec![0.0; inputs],
-            record: [0.0; 3],
+            record: Record::default(),
             gain: 0.0,
             count: 0.0,
         }
@@ -69,47 +114,59 @@ impl Tracker {
 
     /// Appends the inputs to `memo`, and returns the correction before its gain.
     pub fn correction(&self, basis: &Basis, x: &[f64], value: f64, memo: &mut Vec<f64>) -> f64 {
-        let start = memo.len();
-        memo.extend(self.residuals);
-        memo.extend(self.values.map(|mean| value - mean));
-        memo.extend([self.earlier[0] - self.residuals[0], self.earlier[1] - self.values[0]]);
+        let Recent { residuals, values, earlier, error, usual, height, echo } = self.recent;
+        let (start, residual, step) = (memo.len(), residuals[0], value - values[0]);
+        let jolt = squash(step, 4.0 * usual).abs();
+        memo.extend(residuals);
+        memo.extend(values.map(|mean| value - mean));
+        memo.extend([earlier[0] - residual, earlier[1] - values[0], echo[0], echo[1]]);
+        memo.extend([residual * jolt, step * jolt, step * squash(residual, 4.0 * usual)]);
+        memo.extend([residual * height, step * height, error]);
+
+        let changes = memo.len();
         memo.extend(self.features.iter().zip(x).zip(&basis.coordinates).map(|((last, x), coordinate)| {
-            let change = coordinate.score(*x) - coordinate.score(*last);
-            if change.is_nan() { 0.0 } else { change }
+            let change = (x - last) * coordinate.gain;
+            if change.is_nan() { 0.0 } else { change.clamp(-MOST_CHANGE, MOST_CHANGE) }
         }));
+        if self.features.len() <= MOST_SCALED {
+            memo.extend_from_within(changes..);
+            memo[changes + self.features.len()..].iter_mut().for_each(|change| *change *= height);
+        }
         memo.extend(&self.pulses);
         dot(&memo[start..], &self.factors)
     }
 
-    /// Learns the residual of the function's `value` at `x`, given the inputs and correction as issued.
-    pub fn learn(
-        &mut self,
-        inputs: &[f64],
-        correction: f64,
-        x: &[f64],
-        value: f64,
-        residual: f64,
-        calm: f64,
-    ) {
+    /// Takes in a neighbour's latest error, in units of its usual one.
+    pub fn hear(&mut self, link: usize, pulse: f64) {
+        if let Some(latest) = self.pulses.get_mut(link) {
+            self.recent.echo[0] += pulse - std::mem::replace(latest, pulse);
+        }
+    }
+
+    pub fn learn(&mut self, outcome: &Outcome<'_>) {
+        let Outcome { x, value, residual, inputs, correction, error, usual, height, calm } = *outcome;
         self.count += 1.0;
         if self.count > WARM_UP && inputs.len() == self.factors.len() {
-            let keep = (1.0 - 1.0 / self.count.min(2000.0)).powi(2);
-            let parts = [residual * residual, residual * correction, correction * correction];
-            self.record = std::array::from_fn(|k| keep * self.record[k] + parts[k]);
+            self.record.fade((1.0 - 1.0 / self.count.min(2000.0)).powi(2));
+            self.record.add_row(&[residual], &[correction]);
+            // Stormy spells count for less, or a few of them would settle every factor.
+            let root = calm.sqrt().sqrt();
             let row = self.regression.push();
-            row[..inputs.len()].copy_from_slice(inputs);
-            row[inputs.len()] = residual;
-            let root = calm.powf(ROBUST);
-            row.iter_mut().for_each(|cell| *cell *= root);
+            row.iter_mut().zip(inputs).for_each(|(cell, input)| *cell = root * input);
+            row[inputs.len()] = root * residual;
             self.solve();
         }
-        self.earlier = [self.residuals[0], self.values[0]];
-        for ((residuals, values), rate) in self.residuals.iter_mut().zip(&mut self.values).zip(RATES) {
-            // The first value is not a fit, so the means start from the second.
-            let rate = rate.max(1.0 / (self.count - 1.0).max(1.0));
+        let recent = &mut self.recent;
+        recent.earlier = [recent.residuals[0], recent.values[0]];
+        for ((residuals, values), rate) in recent.residuals.iter_mut().zip(&mut recent.values).zip(RATES) {
+            let rate = rate.max(1.0 / self.count);
             *residuals += rate * (residual - *residuals);
             *values += rate * (value - *values);
         }
+        (recent.error, recent.usual) = (error.max(-usual).min(usual), usual);
+        recent.height = 2.0 * squash(height, 2.0);
+        // Whole steps let the running mean come to rest at zero.
+        recent.echo = [0.0, (128.0 * (recent.echo[0] + recent.echo[1])).trunc() / 256.0];
         self.features.iter_mut().zip(x).for_each(|(last, x)| *last = *x);
         self.pulses.fill(0.0);
     }
@@ -117,27 +174,23 @@ impl Tracker {
     fn solve(&mut self) {
         let Some((a, b)) = self.regression.settle() else { return };
         let (size, rows) = (self.factors.len(), self.regression.count / 3.0 + 0.5);
+        let groups = [
+            (CORE, CORE_RIDGE),
+            (CORE + BENT, BENT_RIDGE),
+            (CORE + BENT + self.features.len(), CHANGE_RIDGE),
+            (first_link(self.features.len()), SCALED_RIDGE),
+        ];
         let mut ridges = Matrix::zeros(size, size);
         for k in 0..size {
-            let ridge = match k.checked_sub(CORE) {
-                None => CORE_RIDGE,
-                Some(k) if k < self.features.len() => CHANGE_RIDGE,
-                Some(_) => LINK_RIDGE,
-            };
+            let ridge = groups.iter().find(|(end, _)| k < *end).map_or(LINK_RIDGE, |(_, ridge)| *ridge);
             ridges[(k, k)] = ridge * a[(k, k)] / rows;
         }
         self.factors.copy_from_slice(a.factor(1.0, &ridges).solve(b).column(0));
-        let [rr, rc, cc] = self.record;
-        self.gain = 0.0;
-        if rc > 0.0 && cc > 0.0 && rr > 0.0 {
-            let gain = (rc / cc).min(1.0);
-            let saved = gain * (2.0 * rc - gain * cc) / rr;
-            self.gain = gain * (saved / (GATE + GATE_ROWS / self.count) - 1.0).clamp(0.0, 1.0);
-        }
+        self.gain = self.record.merit(GATE).0;
     }
 
     pub fn relink(&mut self, previous: &[Option<usize>]) {
-        let (first, known) = (CORE + self.features.len(), self.pulses.len());
+        let (first, known) = (first_link(self.features.len()), self.pulses.len());
         let links = previous.iter().take(MOST_LINKS).map(|old| old.filter(|old| *old < known));
         self.pulses = links.clone().map(|old| old.map_or(0.0, |old| self.pulses[old])).collect();
         let mut inputs: Vec<_> = (0..first).map(Some).chain(links.map(|old| Some(first + old?))).collect();
@@ -148,7 +201,7 @@ impl Tracker {
 
     pub fn is_whole(&self, width: usize) -> bool {
         self.features.len() <= width
-            && self.factors.len() == CORE + self.features.len() + self.pulses.len()
+            && self.factors.len() == first_link(self.features.len()) + self.pulses.len()
             && self.regression.is_whole(self.factors.len())
     }
 }

@@ -3,10 +3,11 @@
 use super::grid::Evidence;
 use super::model::{BATCH, Model};
 use super::rows::{Rows, Tag};
+use super::settings::Settings;
 use crate::To;
 use crate::message::{LARGEST, Letter, Malformed, Post};
 
-/// The sender's evidence and error, then inputs with its function's values there.
+/// The sender's evidence, whether it is stuck and its error, then inputs with its function's values there.
 pub(super) const REPORT: u8 = 0;
 /// The sender's latest error, in units of its usual one.
 pub(super) const PULSE: u8 = 1;
@@ -15,15 +16,20 @@ pub(super) const WARNING: u8 = 2;
 
 /// The steps into which a pulse divides the usual error.
 const PULSE_STEPS: f64 = 16.0;
-/// The most numbers in the rows of one report, so that it fits any transport.
-const MOST_NUMBERS: usize = 4096;
 
-pub(super) fn send_report(model: &Model, news: &Rows, post: &mut Post<'_>) {
+pub(super) fn send_report(
+    settings: &Settings,
+    model: &Model,
+    news: &Rows,
+    labelled: bool,
+    post: &mut Post<'_>,
+) {
     let rows: Vec<_> = news.iter().filter(|row| row.y.iter().all(|y| y.abs() <= LARGEST)).collect();
-    let Some(first) = rows.first() else { return };
-    for rows in rows.chunks((MOST_NUMBERS / (first.x.len() + first.y.len())).clamp(1, BATCH as usize)) {
+    let stuck = !settings.classifies && model.plan.is_stuck();
+    // A site that may be stuck says so at once, though its function has not moved.
+    if !rows.is_empty() || (stuck && model.learned <= 4.0 && labelled) {
         post.send(To::All, REPORT, |writer| {
-            writer.put(&model.losses.evidence());
+            writer.put(&(model.losses.evidence(), stuck));
             writer.numbers(&[model.losses.mean().sqrt().min(LARGEST)]);
             for row in rows {
                 writer.numbers(row.x);
@@ -36,7 +42,8 @@ pub(super) fn send_report(model: &Model, news: &Rows, post: &mut Post<'_>) {
 /// Queues a report's rows. All of it is checked before any of it is kept.
 pub(super) fn receive_report(model: &mut Model, width: usize, letter: Letter<'_>) -> Result<(), Malformed> {
     let Letter { link, outputs, mut body, .. } = letter;
-    let (evidence, error): (Evidence, f64) = (body.take()?, body.number()?);
+    let (evidence, stuck, error): (Evidence, bool, f64) = (body.take()?, body.take()?, body.number()?);
+
     if outputs.is_empty() || !evidence.iter().all(|entry| (0.0..1e15).contains(entry)) {
         return Err(Malformed);
     }
@@ -46,7 +53,7 @@ pub(super) fn receive_report(model: &mut Model, width: usize, letter: Letter<'_>
         outputs.iter().try_for_each(|_| ahead.number().map(drop))?;
         rows += 1;
     }
-    if rows > BATCH as usize {
+    if rows > BATCH {
         return Err(Malformed);
     }
     for _ in 0..rows {
@@ -55,7 +62,7 @@ pub(super) fn receive_report(model: &mut Model, width: usize, letter: Letter<'_>
         outputs.iter().try_for_each(|output| body.number().map(|value| y[*output] = value))?;
     }
     let neighbour = &mut model.sources.links[link];
-    (neighbour.evidence, neighbour.error) = (evidence, error * error);
+    (neighbour.evidence, neighbour.stuck, neighbour.error) = (evidence, stuck, error * error);
     Ok(())
 }
 

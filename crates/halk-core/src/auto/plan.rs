@@ -1,0 +1,157 @@
+//! When to choose a basis next, and what is carried from one choice to the next.
+
+use serde::{Deserialize, Serialize};
+
+use super::algebra::Matrix;
+use super::basis::Basis;
+use super::rows::{Row, Rows};
+use super::settings::Settings;
+
+/// The growth in rows between bases, while every row is still held.
+const EARLY_GROWTH: f64 = 1.25;
+/// The same later, when a new basis costs more and gains less.
+const LATE_GROWTH: f64 = 1.6;
+/// The fewest rows that a sample has room for.
+const SAMPLE: f64 = 320.0;
+/// The atoms that a site starts with in regression.
+const FIRST_ATOMS: f64 = 32.0;
+/// The same for classes, whose boundaries are sharp.
+const FIRST_CLASS_ATOMS: f64 = 64.0;
+/// The share by which half the first atoms must raise the squared error before the atoms are doubled.
+/// It grows with the atoms, as their cost does.
+const PRICE: f64 = 0.06;
+/// The share of that price below which the atoms are halved again.
+const SPARE: f64 = 0.15;
+/// What is added to the price, over the rows that the trial rests on.
+const TRIAL_DOUBT: f64 = 5.0;
+/// The labels for each atom that a site needs before it adds more.
+const ROOM: f64 = 4.0;
+/// How many widths of the range of a site's own rows a report may lie outside it.
+const PLAUSIBLE: f64 = 100.0;
+
+/// The squared error on new labels of the function, and of the same with half the atoms.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Trial {
+    whole: f64,
+    halved: f64,
+    rows: f64,
+}
+
+impl Trial {
+    /// Adds a batch of errors. Their steps are compared, since what persists is the tracker's to remove.
+    pub fn add(&mut self, whole: &Matrix, halved: &Matrix) {
+        self.whole += whole.steps().squares();
+        self.halved += halved.steps().squares();
+        self.rows += whole.width() as f64;
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Plan {
+    /// The rows remembered at the last choice.
+    built: f64,
+    /// The site's own rows since then that the scaling did not foresee.
+    outgrown: f64,
+    /// The least and greatest value of each feature in the site's own rows, and then of the first output.
+    pub ranges: Vec<(f64, f64)>,
+    /// The rows that the ranges rest on.
+    observed: u64,
+    pub trial: Trial,
+    pub atoms: usize,
+    /// The kernel's length, as a multiple of the first guess, and the factor to try on it next.
+    pub length: f64,
+    pub stretch: f64,
+}
+
+impl Plan {
+    fn first_atoms(settings: &Settings) -> usize {
+        (if settings.classifies { FIRST_CLASS_ATOMS } else { FIRST_ATOMS } as usize).min(settings.most_atoms)
+    }
+
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            built: 0.0,
+            outgrown: 0.0,
+            ranges: vec![(f64::INFINITY, f64::NEG_INFINITY); settings.width + 1],
+            observed: 0,
+            trial: Trial::default(),
+            atoms: Self::first_atoms(settings),
+            length: 1.0,
+            stretch: 1.6,
+        }
+    }
+
+    pub fn observe(&mut self, basis: &Basis, labels: &Rows) {
+        let widen = |(range, x): (&mut (f64, f64), &f64)| {
+            *range = (if *x < range.0 { *x } else { range.0 }, if *x > range.1 { *x } else { range.1 });
+        };
+        for row in labels.iter() {
+            self.ranges.iter_mut().zip(row.x).for_each(widen);
+            self.ranges[row.x.len()..].iter_mut().zip(row.y).for_each(widen);
+        }
+        for (k, (coordinate, (low, high))) in basis.coordinates.iter().zip(&self.ranges).enumerate() {
+            if coordinate.is_outgrown_by(*low) || coordinate.is_outgrown_by(*high) {
+                let outside = labels.iter().filter(|row| coordinate.is_outgrown_by(row.x[k]));
+                self.outgrown += outside.count() as f64;
+            }
+        }
+        self.observed += labels.len() as u64;
+    }
+
+    /// Whether the site has had several labels, and all of them equal.
+    pub fn is_stuck(&self) -> bool {
+        self.observed > 1 && self.ranges.last().is_some_and(|(low, high)| low == high)
+    }
+
+    /// Whether a report is near enough to the site's own rows to share a scaling with them.
+    pub fn is_plausible(&self, row: Row<'_>, settings: &Settings) -> bool {
+        let reach = if self.observed < 16 { PLAUSIBLE.powi(3) } else { PLAUSIBLE };
+        let is_near = |(x, (low, high)): (&f64, &(f64, f64))| {
+            // A constant has no spread to judge by, so its size stands in.
+            let limit = if high > low { reach * (high - low) } else { 1e6 * high.abs().max(1.0) };
+            x.is_nan() || low > high || (low - x).max(x - high) <= limit
+        };
+        row.x.iter().zip(&self.ranges).all(is_near)
+            && if settings.classifies {
+                row.y.iter().all(|score| score.abs() < 10.0)
+            } else {
+                is_near((&row.y[0], &self.ranges[settings.width]))
+            }
+    }
+
+    pub fn is_due(&self, remembered: f64, complete: bool) -> bool {
+        let growth = if complete { EARLY_GROWTH } else { LATE_GROWTH };
+        remembered >= self.built * growth || self.outgrown >= 12.0 + 0.001 * remembered
+    }
+
+    /// Begins a new basis for a site that remembers this many rows in all, and so many of its own.
+    pub fn renew(&mut self, settings: &Settings, remembered: f64, own: f64) {
+        let Trial { whole, halved, rows } = self.trial;
+        let price = PRICE * self.atoms as f64 / FIRST_ATOMS;
+        let doubt = TRIAL_DOUBT / rows.max(1.0);
+        let atoms = if halved > (1.0 + price + doubt) * whole && own >= ROOM * self.atoms as f64 {
+            2 * self.atoms
+        } else if halved < (1.0 + SPARE * price - doubt) * whole {
+            self.atoms / 2
+        } else {
+            self.atoms
+        };
+        let atoms = atoms.max(Self::first_atoms(settings)).min(settings.most_atoms);
+        let keep = if atoms == self.atoms { 0.6 } else { 0.0 };
+        self.trial = Trial { whole: keep * whole, halved: keep * halved, rows: keep * rows };
+        (self.built, self.outgrown, self.atoms) = (remembered, 0.0, atoms);
+    }
+
+    pub fn forget(&mut self, keep: f64) {
+        self.built *= keep.sqrt();
+    }
+
+    /// The rows that each sample has room for: enough to express one basis in terms of another.
+    pub fn capacity(&self, width: usize) -> usize {
+        (5 * self.atoms + 3 * width).max(SAMPLE as usize)
+    }
+
+    pub fn is_whole(&self, width: usize) -> bool {
+        self.ranges.len() == width + 1 && self.atoms <= crate::MOST_ATOMS
+    }
+}
