@@ -70,7 +70,7 @@ impl Measure {
 
 fn growth(subject: &str, growth: &Growth) -> String {
     let Some(exponent) = growth.exponent else { return format!("{subject} is 0 at some horizon.\n") };
-    let error = growth.standard_error.map(|error| format!(" ± {error:.2}")).unwrap_or_default();
+    let error = growth.standard_error.map(|error| format!(" ± {error:.3}")).unwrap_or_default();
     let side = if exponent <= growth.bound { "within" } else { "above" };
-    format!("{subject} grows like T^{exponent:.2}{error}, {side} the theorem's T^{}.\n", growth.bound)
+    format!("{subject} grows like T^{exponent:.3}{error}, {side} the theorem's T^{}.\n", growth.bound)
 }

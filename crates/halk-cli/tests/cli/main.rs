@@ -1,5 +1,6 @@
 //! The `halk` program, run as a user runs it.
 
 mod commands;
+mod experiments;
 mod support;
 mod tables;

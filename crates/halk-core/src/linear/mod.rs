@@ -45,8 +45,6 @@ struct State {
     cost_of_average: RecentMean,
     /// The mean absolute error, in the function's units. Its count is that of the labels.
     error: RecentMean,
-    /// The mean of ‖(1, z)‖².
-    norm: RecentMean,
     /// The largest label so far, against which divergence is judged.
     largest_value: f64,
     diverged: bool,
@@ -93,7 +91,6 @@ impl Linear {
             averaged: 0.0,
             cost_of_average: RecentMean::default(),
             error: RecentMean::default(),
-            norm: RecentMean::default(),
             largest_value: 1.0,
             diverged: false,
             links: vec![Link::default(); spec.links.len()],
@@ -106,10 +103,11 @@ impl Linear {
     /// Moves every set of weights to coordinates that suit the inputs seen so far.
     fn rescale(&mut self) {
         let State { scaling, weights, average, links, .. } = &mut self.state;
-        let axes = scaling.pooled(links.iter().map(|link| &link.spreads[..]), self.spec.options.scales());
+        let (axes, mean_norm) =
+            scaling.pooled(links.iter().map(|link| &link.spreads[..]), self.spec.options.scales());
         let theirs = links.iter_mut().flat_map(|link| &mut link.weights);
         weights.iter_mut().chain(average).chain(theirs).for_each(|weights| scaling.carry(weights, &axes));
-        scaling.axes = axes;
+        (scaling.axes, scaling.mean_norm) = (axes, mean_norm);
     }
 
     /// μ, the pull toward each neighbour.
@@ -157,9 +155,8 @@ impl Linear {
         let ridge = options.ridge.unwrap_or(0.0);
         let step = options.step.unwrap_or_else(|| {
             let norm = dot(&self.basis, &self.basis);
-            state.norm.add(norm);
             // The implicit step: it stays below 1/stiffness, where a plain one diverges past 2/stiffness.
-            let slowness = state.norm.mean * state.error.count.sqrt() / STEP;
+            let slowness = state.scaling.mean_norm * state.error.count.sqrt() / STEP;
             let curvature = self.loss.curvature(state.error.mean);
             (curvature * (slowness + norm) + ridge + pull * state.links.len() as f64).recip()
         });
@@ -197,9 +194,7 @@ impl Learner for Linear {
         let scales = self.spec.options.scales();
         if self.state.scaling.observe(&issued.input, scales) {
             self.rescale();
-            if scales {
-                self.send_spreads(post);
-            }
+            self.send_spreads(post);
         }
         if let (Target::Value(y), true) = (target, scales && self.state.averaged == 0.0) {
             // Start at the labels' level, however far from 0 that is.

@@ -22,6 +22,8 @@ pub(super) struct Spread {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Scaling {
     pub axes: Vec<Axis>,
+    /// The mean of ‖(1, z)‖², which sets the step. It is pooled too, or sites with small inputs would count for more.
+    pub mean_norm: f64,
     moments: Vec<Moments>,
     seen: u64,
     next_review: u64,
@@ -30,7 +32,7 @@ pub(super) struct Scaling {
 impl Scaling {
     pub fn new(width: usize, scales: bool) -> Self {
         let axes = vec![Axis { gain: f64::from(!scales), ..Axis::default() }; width];
-        Self { axes, moments: vec![Moments::default(); width], seen: 0, next_review: 0 }
+        Self { axes, mean_norm: 1.0, moments: vec![Moments::default(); width], seen: 0, next_review: 0 }
     }
 
     /// Takes note of an input. Returns whether the spreads have changed enough to act on.
@@ -52,9 +54,15 @@ impl Scaling {
         Spread { count: moments.count, mean: moments.mean, deviation: moments.variance().sqrt() }
     }
 
-    /// The axes for this site's inputs together with the `others`, each of which has a spread per feature or none.
-    pub fn pooled<'a>(&self, others: impl Iterator<Item = &'a [Spread]> + Clone, scales: bool) -> Vec<Axis> {
-        let axis = |feature| {
+    /// The axes and the mean norm for this site's inputs together with the `others`, each of which has a
+    /// spread per feature or none.
+    pub fn pooled<'a>(
+        &self,
+        others: impl Iterator<Item = &'a [Spread]> + Clone,
+        scales: bool,
+    ) -> (Vec<Axis>, f64) {
+        let (mut axes, mut mean_norm) = (Vec::with_capacity(self.axes.len()), 1.0);
+        for feature in 0..self.axes.len() {
             let theirs = others.clone().filter_map(|spreads| spreads.get(feature).copied());
             let (mut count, mut mean, mut squares) = (0.0, 0.0, 0.0);
             for part in theirs.chain([self.spread(feature)]).filter(|part| part.count > 0.0) {
@@ -63,14 +71,16 @@ impl Scaling {
                 mean += gap * share;
                 count += part.count;
             }
-            let gain = if squares > 0.0 { (count / squares).sqrt() } else { 0.0 };
-            if scales {
+            let variance = squares / count.max(1.0);
+            let gain = if variance > 0.0 { variance.sqrt().recip() } else { 0.0 };
+            axes.push(if scales {
                 Axis { centre: mean, gain, fill: mean }
             } else {
                 Axis { centre: 0.0, gain: 1.0, fill: mean }
-            }
-        };
-        (0..self.axes.len()).map(axis).collect()
+            });
+            mean_norm += if scales { f64::from(variance > 0.0) } else { mean * mean + variance };
+        }
+        (axes, mean_norm)
     }
 
     /// Rewrites weights (the intercept, then the slopes) from the present axes to `new` ones.

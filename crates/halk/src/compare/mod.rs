@@ -15,17 +15,24 @@ use baselines::Baseline;
 
 pub use contender::Contender;
 
-/// How one contender did. As JSON it is a [`Summary`] with a `name`.
+/// How one contender did. As JSON it is a [`Summary`] with a `name` in place of the `method`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Entry {
     /// Who it is.
     pub name: Contender,
     /// What its replay came to.
-    #[serde(flatten)]
+    #[serde(flatten, serialize_with = "without_method")]
     pub summary: Summary,
     /// How its replay went over time.
     #[serde(skip)]
     pub trace: Trace,
+}
+
+/// The entry's name says what ran. A baseline has no method, and its summary's is only a stand-in.
+fn without_method<S: serde::Serializer>(summary: &Summary, out: S) -> std::result::Result<S::Ok, S::Error> {
+    let mut fields = serde_json::to_value(summary).map_err(serde::ser::Error::custom)?;
+    fields.as_object_mut().map(|fields| fields.remove("method"));
+    fields.serialize(out)
 }
 
 /// Every contender's result on the same rounds. `halk compare --json` prints it.

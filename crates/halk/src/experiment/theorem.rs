@@ -15,7 +15,7 @@ const HORIZONS: u32 = 5;
 /// The most moments that are kept of one run.
 const MOMENTS: u64 = 100;
 /// The values of P whose atoms and errors are compared, and the rounds of the field that each gets.
-const PARSIMONIES: [f64; 5] = [0.1, 1.0, 10.0, 30.0, 100.0];
+const PARSIMONIES: [f64; 5] = [0.1, 3.0, 30.0, 100.0, 300.0];
 const FIELD_ROUNDS: u64 = 2000;
 
 /// How to measure the theorem.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use halk::{Network, Played, Settings, Source, Summary};
 
-pub const METHODS: [&str; 3] = ["auto", "halk", "penalty"];
+pub const METHODS: [&str; 5] = ["auto", "halk", "penalty", "consensus", "diffusion"];
 
 #[derive(Clone, Debug)]
 pub struct Reading {
