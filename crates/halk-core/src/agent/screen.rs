@@ -53,11 +53,12 @@ impl Screen {
             // Such a number is a reading only where the column's other values come close to it.
             return self.variety > 0 && excess <= (0.5 * width).max(0.05 * value.abs());
         }
+        let size = self.high.abs();
         let reach = match self.variety {
             0 => return value.abs() < 1e30,
-            // A constant has no spread to judge by, so its size stands in.
-            1 => EARLY_REACH * if self.high == 0.0 { 1.0 } else { self.high.abs() },
-            2..SETTLED => EARLY_REACH * width,
+            // A constant, or values that differ only by rounding, have no spread to judge by. Their size stands in.
+            1..SETTLED if width <= 1e-12 * size.max(1e-3) => EARLY_REACH * if size > 1e-15 { size } else { 1.0 },
+            1..SETTLED => EARLY_REACH * width,
             _ => REACH * width,
         };
         excess <= reach || self.confirms(value)
@@ -152,6 +153,7 @@ mod tests {
 
     #[test]
     fn a_constant_may_move() {
+        assert_eq!(wild_among([0.3, 0.1 + 0.2, -0.9, 0.7]), [0.0; 0]);
         assert_eq!(wild_among([14.62; 500].into_iter().chain(normal(50))), [0.0; 0]);
         assert_eq!(wild_among([0.0; 500].into_iter().chain([1e6; 50])).len(), 7);
     }

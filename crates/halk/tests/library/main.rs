@@ -4,6 +4,7 @@ mod contract;
 mod custom;
 mod graphs;
 mod model_files;
+mod optimum;
 mod published;
 mod streams;
 mod support;
