@@ -57,7 +57,9 @@ impl Screen {
         let reach = match self.variety {
             0 => return value.abs() < 1e30,
             // A constant, or values that differ only by rounding, have no spread to judge by. Their size stands in.
-            1..SETTLED if width <= 1e-12 * size.max(1e-3) => EARLY_REACH * if size > 1e-15 { size } else { 1.0 },
+            1..SETTLED if width <= 1e-12 * size.max(1e-3) => {
+                EARLY_REACH * if size > 1e-15 { size } else { 1.0 }
+            }
             1..SETTLED => EARLY_REACH * width,
             _ => REACH * width,
         };

@@ -9,7 +9,8 @@ use crate::vector::{add_scaled, dot};
 
 /// How many times its price in a dropped atom a new one must gain, at the cap.
 const CLEAR_GAIN: f64 = 2.0;
-/// The most projections that pass between tries at a swap.
+/// The fewest and the most projections that pass between tries at a swap.
+const SHORTEST_WAIT: u32 = 2;
 const LONGEST_WAIT: u32 = 32;
 
 /// How much may be kept, and how it is chosen.
@@ -112,7 +113,7 @@ impl Expansion {
             // Tries cost M² each, so they thin out while they fail.
             let swapped = self.dictionary.len() > atoms;
             self.patience = if swapped { self.patience / 2 } else { LONGEST_WAIT.min(2 * self.patience + 1) };
-            self.wait = self.patience;
+            self.wait = self.patience.max(SHORTEST_WAIT);
         }
         error.max(0.0)
     }

@@ -3,8 +3,6 @@
 use pulp::{Arch, Simd, WithSimd};
 use serde::{Deserialize, Serialize};
 
-use crate::vector::{add_scaled_with, dot_with};
-
 /// The lower triangular L with L Lᵀ = K.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Cholesky {
@@ -28,12 +26,12 @@ impl Cholesky {
 
     /// Replaces `b` with L⁻¹b.
     pub fn forward(&self, b: &mut [f64]) {
-        Arch::new().dispatch(Solve::<false>(&self.columns, b));
+        Arch::new().dispatch(Forward(&self.columns, b));
     }
 
     /// Replaces `b` with L⁻ᵀb.
     pub fn backward(&self, b: &mut [f64]) {
-        Arch::new().dispatch(Solve::<true>(&self.columns, b));
+        Arch::new().dispatch(Backward(&self.columns, b));
     }
 
     /// Replaces `b` with K⁻¹b.
@@ -68,24 +66,82 @@ impl Cholesky {
     }
 }
 
-struct Solve<'a, const TRANSPOSED: bool>(&'a [Vec<f64>], &'a mut [f64]);
+/// Columns that a solve takes together, so that it passes over the right-hand side that much less often.
+const GROUP: usize = 4;
 
-impl<const TRANSPOSED: bool> WithSimd for Solve<'_, TRANSPOSED> {
+/// The parts of a group of columns that lie below the group's own triangle, as vectors and leftovers.
+#[inline(always)]
+fn below<S: Simd>(group: &[Vec<f64>; GROUP], len: usize) -> [(&[S::f64s], &[f64]); GROUP] {
+    std::array::from_fn(|k| S::as_simd_f64s(&group[k][GROUP - k..][..len]))
+}
+
+struct Forward<'a>(&'a [Vec<f64>], &'a mut [f64]);
+
+impl WithSimd for Forward<'_> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self(columns, b) = self;
-        if TRANSPOSED {
-            for (j, column) in columns.iter().enumerate().rev() {
-                b[j] = (b[j] - dot_with(simd, &column[1..], &b[j + 1..])) * column[0].recip();
-            }
-        } else {
+        let triangle = |columns: &[Vec<f64>], b: &mut [f64]| {
             for (j, column) in columns.iter().enumerate() {
-                let solved = b[j] * column[0].recip();
-                b[j] = solved;
-                add_scaled_with(simd, &mut b[j + 1..], -solved, &column[1..]);
+                b[j] *= column[0].recip();
+                (j + 1..columns.len()).for_each(|i| b[i] -= b[j] * column[i - j]);
             }
+        };
+        let ((groups, last), mut b) = (self.0.as_chunks::<GROUP>(), &mut self.1[..self.0.len()]);
+        for group in groups {
+            let (head, rest) = b.split_at_mut(GROUP);
+            // A column of the identity starts with zeros, which stay zeros.
+            if head != [0.0; GROUP] {
+                triangle(group, head);
+                let (parts, (vectors, leftovers)) =
+                    (below::<S>(group, rest.len()), S::as_mut_simd_f64s(rest));
+                let factors: [_; GROUP] = std::array::from_fn(|k| simd.splat_f64s(-head[k]));
+                for (i, sum) in vectors.iter_mut().enumerate() {
+                    for k in 0..GROUP {
+                        *sum = simd.mul_add_e_f64s(factors[k], parts[k].0[i], *sum);
+                    }
+                }
+                for (i, sum) in leftovers.iter_mut().enumerate() {
+                    (0..GROUP).for_each(|k| *sum -= head[k] * parts[k].1[i]);
+                }
+            }
+            b = rest;
+        }
+        triangle(last, b);
+    }
+}
+
+struct Backward<'a>(&'a [Vec<f64>], &'a mut [f64]);
+
+impl WithSimd for Backward<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let triangle = |columns: &[Vec<f64>], b: &mut [f64]| {
+            for (j, column) in columns.iter().enumerate().rev() {
+                (j + 1..columns.len()).for_each(|i| b[j] -= b[i] * column[i - j]);
+                b[j] *= column[0].recip();
+            }
+        };
+        let ((groups, last), b) = (self.0.as_chunks::<GROUP>(), &mut self.1[..self.0.len()]);
+        triangle(last, &mut b[GROUP * groups.len()..]);
+        for (index, group) in groups.iter().enumerate().rev() {
+            let (head, rest) = b[GROUP * index..].split_at_mut(GROUP);
+            let (parts, (vectors, leftovers)) = (below::<S>(group, rest.len()), S::as_simd_f64s(rest));
+            let mut sums = [simd.splat_f64s(0.0); GROUP];
+            // From the far end, so that the entries solved last are needed last.
+            for (i, solved) in vectors.iter().enumerate().rev() {
+                for k in 0..GROUP {
+                    sums[k] = simd.mul_add_e_f64s(parts[k].0[i], *solved, sums[k]);
+                }
+            }
+            for k in 0..GROUP {
+                let leftover: f64 = parts[k].1.iter().zip(leftovers).map(|(a, b)| a * b).sum();
+                head[k] -= simd.reduce_sum_f64s(sums[k]) + leftover;
+            }
+            triangle(group, head);
         }
     }
 }
@@ -105,5 +161,27 @@ impl WithSimd for Rotate<'_> {
                 (*kept, *lost) = (cos * *kept + sin * *lost, cos * *lost - sin * *kept);
             }
         }
+    }
+}
+
+#[test]
+fn every_level_solves_at_every_size() {
+    let mut rng = fastrand::Rng::with_seed(8);
+    for (level, size) in
+        crate::vector::levels().into_iter().flat_map(|level| (0..30).map(move |size| (level, size)))
+    {
+        let column = |j| (j..size).map(|i| if i == j { 2.0 } else { rng.f64() - 0.5 }).collect();
+        let columns: Vec<Vec<f64>> = (0..size).map(column).collect();
+        let x: Vec<_> = (0..size).map(|i| if i < size / 3 { 0.0 } else { rng.f64() }).collect();
+        let mut lower: Vec<f64> =
+            (0..size).map(|i| (0..=i).map(|j| columns[j][i - j] * x[j]).sum()).collect();
+        let mut upper: Vec<f64> =
+            (0..size).map(|j| (j..size).map(|i| columns[j][i - j] * x[i]).sum()).collect();
+        level.dispatch(Forward(&columns, &mut lower));
+        level.dispatch(Backward(&columns, &mut upper));
+        assert!(
+            (0..size).all(|i| (lower[i] - x[i]).abs() + (upper[i] - x[i]).abs() < 1e-12),
+            "{level:?}, {size}"
+        );
     }
 }
