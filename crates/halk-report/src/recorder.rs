@@ -39,6 +39,11 @@ impl Recorder {
         }
     }
 
+    /// How the replay went over time.
+    pub fn trace(&self) -> &Trace {
+        &self.trace
+    }
+
     /// The page for the replay that was watched. `arguments` are those that repeat it after `halk fit`, unquoted.
     pub fn fit_page(&self, summary: &Summary, model: &Model, arguments: &[String]) -> String {
         Subject { recorder: self, summary, model, comparison: None }.page("fit", arguments)

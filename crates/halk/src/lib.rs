@@ -52,7 +52,7 @@ pub use blueprint::Blueprint;
 pub use compare::{Comparison, Contender, Entry};
 pub use error::{Error, Result};
 pub use faults::FaultOptions;
-pub use graph::{Graph, GraphOptions, MOST_LINKS, MOST_SITES, Neighbour, Place, Site};
+pub use graph::{BY_EDGES, Graph, GraphOptions, MOST_LINKS, MOST_SITES, Neighbour, Place, Site};
 pub use model::Model;
 pub use network::{AgentBuilder, Network, Observer, Played};
 pub use output::{Columns, OutputFile, PredictionsCsv, refuse_overwriting};

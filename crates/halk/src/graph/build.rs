@@ -17,7 +17,7 @@ const NEIGHBOURS: usize = 8;
 const ALL_LINKED: usize = 16;
 
 /// How a graph made from edges is described.
-pub(crate) const BY_EDGES: &str = "sites are linked as the edges say";
+pub const BY_EDGES: &str = "sites are linked as the edges say";
 
 /// Which sites are linked.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, Args)]

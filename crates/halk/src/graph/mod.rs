@@ -8,8 +8,8 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use build::GraphOptions;
-pub(crate) use build::{BY_EDGES, Layout};
+pub(crate) use build::Layout;
+pub use build::{BY_EDGES, GraphOptions};
 
 /// The most sites in one network.
 pub const MOST_SITES: usize = 100_000;

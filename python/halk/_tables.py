@@ -1,0 +1,156 @@
+"""Frames, arrays, files and graphs, in the form that the compiled part reads."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from halk import _halk
+
+
+@dataclass
+class Data:
+    """What was given as a table: files, or else named columns."""
+
+    files: list[_halk._Input] = field(default_factory=list)
+    columns: dict[str, Any] = field(default_factory=dict)
+    index: Any = None
+    is_polars: bool = False
+
+    def inputs(self) -> list[_halk._Input]:
+        return self.files or [[(name, _values(name, column)) for name, column in self.columns.items()]]
+
+    def add(self, names: Sequence[str], values: Any, role: str) -> None:
+        """Adds a column by position, or one value for every row. `names` is what the settings call it."""
+        if self.files or len(names) > 1:
+            raise ValueError(f"the {role} can be given apart only as one column, beside a frame or an array")
+        if self.is_polars:
+            rows = max(map(len, self.columns.values()), default=0)
+            column = sys.modules["polars"].Series([values] * rows if np.ndim(values) == 0 else values)
+        else:
+            column = pd.Series(values, index=self.index) if np.ndim(values) == 0 else pd.Series(values)
+        self.columns[names[0]] = column
+
+    def is_text(self, name: str) -> bool:
+        """Whether a column holds strings, even if they look like numbers."""
+        column = self.columns.get(name, ())
+        return isinstance(next((value for value in column if not pd.isna(value)), None), str)
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def read(data: Any, features: Sequence[str] = ()) -> Data:
+    """Takes a table in any accepted form. `features` names the columns of a plain array."""
+    if is_path(data):
+        return Data(files=[data])
+    if hasattr(data, "readline"):
+        content = data.read()
+        return Data(files=[content.encode() if isinstance(content, str) else content])
+    if isinstance(data, list | tuple) and data and all(map(is_path, data)):
+        return Data(files=list(data))
+    if (polars := sys.modules.get("polars")) and isinstance(data, polars.DataFrame | polars.LazyFrame):
+        return Data(columns=dict(data.lazy().collect().to_dict()), is_polars=True)
+    if isinstance(data, np.ndarray | list | tuple):
+        data = _named(data, features)
+    elif isinstance(data, Mapping):
+        data = pd.DataFrame(dict(data), copy=False)
+    elif hasattr(data, "to_pandas"):
+        data = data.to_pandas()
+    if not isinstance(data, pd.DataFrame):
+        raise TypeError(
+            f"a table is a pandas or Polars frame, an array or a path, not a {type(data).__name__}"
+        )
+    columns = {str(name): column for name, column in data.items()}
+    if len(columns) < data.shape[1]:
+        raise ValueError(
+            f"the frame has two columns called {str(data.columns[data.columns.map(str).duplicated()][0])!r}"
+        )
+    # A named index is part of the table, as it is in the frame's CSV file. Unnamed dates are the time.
+    for level, name in enumerate(data.index.names):
+        values = data.index.get_level_values(level)
+        if name is not None or isinstance(values, pd.DatetimeIndex):
+            columns.setdefault("time" if name is None else str(name), pd.Series(values, index=data.index))
+    return Data(columns=columns, index=data.index)
+
+
+def _named(rows: Any, features: Sequence[str]) -> pd.DataFrame:
+    frame = pd.DataFrame(rows, copy=False)
+    if not isinstance(frame.columns, pd.RangeIndex):
+        return frame
+    width = frame.shape[1]
+    if features and len(features) != width:
+        raise ValueError(f"the array has {width} columns, and features names {len(features)}")
+    # Features are ordered by name, and padding keeps that the order of the columns.
+    frame.columns = list(features) or [f"x{column:0{len(str(width - 1))}}" for column in range(width)]
+    return frame
+
+
+def _values(name: str, column: Any) -> _halk._Values:
+    if not isinstance(column, pd.Series):
+        column = _from_polars(column)
+    kind = column.dtype.kind
+    if kind == "M":
+        return np.asarray(column.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT", "us")))
+    if kind == "f":
+        return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
+    if kind == "m":
+        return np.asarray(column.dt.total_seconds().to_numpy(dtype=np.float64, na_value=np.nan))
+    if kind == "i":
+        whole = column.astype("Int64") if column.hasnans else column
+        return np.asarray(whole.to_numpy(dtype=np.int64, na_value=np.iinfo(np.int64).min))
+    if kind == "c":
+        raise TypeError(f"column {name!r} holds complex numbers")
+    try:
+        codes, distinct = pd.factorize(column)
+    except TypeError:
+        raise TypeError(
+            f"column {name!r} holds lists or other things that are neither numbers nor text"
+        ) from None
+    return codes.astype(np.int32), [
+        text.decode() if isinstance(text, bytes) else str(text) for text in distinct.tolist()
+    ]
+
+
+def _from_polars(column: Any) -> pd.Series:
+    polars = sys.modules["polars"]
+    if column.dtype == polars.String:
+        names = column.drop_nulls().unique()
+        codes = column.cast(polars.Enum(names)).to_physical().cast(polars.Int32).fill_null(-1)
+        return pd.Series(pd.Categorical.from_codes(codes.to_numpy(), names.to_list()))
+    if column.dtype.is_nested():
+        return pd.Series(column.to_list())
+    return pd.Series(column.to_numpy(), copy=False)
+
+
+def graph_tables(sites: Any, edges: Any) -> tuple[_halk._Input | None, _halk._Input | None]:
+    """The tables of coordinates and of edges. A networkx graph in either place may give both."""
+    networkx = sys.modules.get("networkx")
+    if networkx and isinstance(sites, networkx.Graph):
+        sites, edges = None, sites if edges is None else edges
+    if networkx and isinstance(edges, networkx.Graph):
+        sites = _places(edges) if sites is None else sites
+        edges = [(str(a), str(b), tolerance) for a, b, tolerance in edges.edges(data="tolerance")]
+    if isinstance(edges, list | tuple) and all(isinstance(edge, list | tuple) for edge in edges):
+        edges = pd.DataFrame([(*edge, None)[:3] for edge in edges], columns=["from", "to", "tolerance"])
+    return _one_table(sites), _one_table(edges)
+
+
+def _one_table(table: Any) -> _halk._Input | None:
+    return None if table is None or is_path(table) else read(table).inputs()[0]
+
+
+def _places(graph: Any) -> list[dict[str, Any]] | None:
+    nodes = [{**node, "site": str(name)} for name, node in graph.nodes(data=True)]
+    nodes = [dict(zip("xy", node.get("pos", ()), strict=False)) | node for node in nodes]
+    for axes in ("lat", "lon"), ("x", "y"):
+        if nodes and all(axis in node for node in nodes for axis in axes):
+            return [{key: node[key] for key in ("site", *axes)} for node in nodes]
+    return None
