@@ -81,7 +81,9 @@ class Engine:
 
 @final
 class ArrayLearner:
-    def __new__(cls, settings: Settings, order: Sequence[int], classes: int | None) -> ArrayLearner: ...
+    def __new__(
+        cls, settings: Settings, order: Sequence[int], classes: int | None, shuffle: bool | None
+    ) -> ArrayLearner: ...
     def learn(
         self, x: _Floats, labels: _Floats, weights: _Floats, is_whole: bool, progress: _Progress
     ) -> int: ...

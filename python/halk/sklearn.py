@@ -33,6 +33,7 @@ _FEATURES = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _Estimator(SiteSettings, BaseEstimator):
+    shuffle: bool | None = None
     verbose: bool = False
 
     def __sklearn_tags__(self) -> Any:
@@ -66,7 +67,7 @@ class _Estimator(SiteSettings, BaseEstimator):
             # A table orders its features by name, and the same order gives the same numbers.
             names = getattr(self, "feature_names_in_", range(X.shape[1]))
             order = sorted(range(X.shape[1]), key=names.__getitem__)
-            self._learner = _halk.ArrayLearner(self._checked(), order, classes)
+            self._learner = _halk.ArrayLearner(self._checked(), order, classes, self.shuffle)
         with progress_line(self.verbose) as progress:
             wild = self._learner.learn(X, labels.astype(np.float64), weights, is_whole, progress)
         if wild:
@@ -88,7 +89,7 @@ class Regressor(RegressorMixin, _Estimator):
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Starts afresh, and learns the rows in their order."""
+        """Starts afresh. Rows are learned in their order unless they are sorted, or `shuffle` decides."""
         self._forget()
         return self._learn(*self._validated(X, y), sample_weight, is_whole=True)
 
@@ -119,7 +120,7 @@ class Classifier(ClassifierMixin, _Estimator):
     classes_: NDArray[Any]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Starts afresh, and learns the rows in their order."""
+        """Starts afresh. Rows are learned in their order unless they are sorted, or `shuffle` decides."""
         self._forget()
         X, y = self._validated(X, y)
         check_classification_targets(y)

@@ -89,7 +89,7 @@ def test_predicting_changes_nothing():
         asked.predict_one({"a": 0.5, "unknown": 3})
         quiet.learn_one(x, y)
         asked.learn_one(x, y)
-    assert pickle.dumps(quiet) == pickle.dumps(asked)
+    assert replay(quiet, stream(100, seed=1)) == replay(asked, stream(100, seed=1))
 
 
 def test_sparse_rows_with_ever_new_names_are_learned():
@@ -99,13 +99,31 @@ def test_sparse_rows_with_ever_new_names_are_learned():
     assert np.mean(replay(Regressor(sparse=True), rows)[-300:]) < 0.2
 
 
+def test_a_scaler_that_moves_a_trend_between_prediction_and_label_does_little_harm():
+    rows = [({**x, "day": day}, y + day / 100) for day, (x, y) in enumerate(stream(1000))]
+    plain, scaled = (
+        replay(model, rows) for model in (Regressor(), preprocessing.StandardScaler() | Regressor())
+    )
+    assert np.mean(scaled[500:]) < 2 * np.mean(plain[500:])
+
+
+def test_late_labels_are_learned_with_their_own_rows():
+    rows = [({"a": math.sin(day / 30)}, math.sin(day / 30) ** 2) for day in range(1000)]
+    quiet, asked = Regressor(), Regressor()
+    for (ahead, _), (x, y) in zip(rows[3:], rows, strict=False):
+        asked.predict_one(ahead)
+        asked.learn_one(x, y)
+        quiet.learn_one(x, y)
+    assert [asked.predict_one(x) for x, _ in rows] == [quiet.predict_one(x) for x, _ in rows]
+
+
 def test_weights_are_repeats():
     weighted, repeated = Regressor(), Regressor()
     for k, (x, y) in enumerate(stream(200)):
         weighted.learn_one(x if k % 3 else {"unseen": 1}, y, w=k % 3)
         for _ in range(k % 3):
             repeated.learn_one(x, y)
-    assert pickle.dumps(weighted) == pickle.dumps(repeated)
+    assert replay(weighted, stream(100, seed=1)) == replay(repeated, stream(100, seed=1))
 
 
 @pytest.mark.parametrize("labels", [[False, True], [1, 2, 3], [1, 0, 7], ["b", ("a", 1), 2.5]], ids=str)

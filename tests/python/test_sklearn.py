@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
-from sklearn.datasets import load_iris, make_friedman1
+from sklearn.datasets import make_friedman1
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -29,8 +29,10 @@ def test_scikit_learns_own_checks_pass(model):
     check_estimator(model, expected_failed_checks=EXPECTED_FAILED_CHECKS)
 
 
+@pytest.mark.parametrize("shuffle", [None, True])
 @both
-def test_whole_weights_equal_repeated_and_omitted_rows(model, y):
+def test_whole_weights_equal_repeated_and_omitted_rows(model, y, shuffle):
+    model = clone(model).set_params(shuffle=shuffle)
     weights = np.random.default_rng(0).integers(0, 4, len(y))
     repeated = clone(model).fit(X.repeat(weights, axis=0), y.repeat(weights))
     assert_array_equal(answers(clone(model).fit(X, y, sample_weight=weights)), answers(repeated))
@@ -63,8 +65,19 @@ def test_it_is_tuned_in_a_pipeline_and_beats_a_line():
     assert search.best_score_ > cross_val_score(Ridge(), X, y, cv=3).mean() + 0.1
 
 
-def test_rows_that_are_sorted_by_class_are_all_remembered():
-    assert cross_val_score(Classifier(), *load_iris(return_X_y=True)).mean() > 0.9
+@pytest.mark.parametrize("key", ["label", "feature"])
+@both
+def test_sorted_rows_are_learned_as_well_as_any(model, y, key):
+    keys = {"label": (y + 1) % 3 if y is classes else y, "feature": -X[:, 3]}
+    order = np.argsort(keys[key][:400], kind="stable")
+    scores = [clone(model).fit(X[rows], y[rows]).score(X[400:], y[400:]) for rows in (np.arange(400), order)]
+    assert scores[1] > scores[0] - 0.05
+    in_order = clone(model).partial_fit(
+        X[order], y[order], **({"classes": [0, 1, 2]} if y is classes else {})
+    )
+    assert_array_equal(
+        answers(clone(model).set_params(shuffle=False).fit(X[order], y[order])), answers(in_order)
+    )
 
 
 @pytest.mark.parametrize("level", [0.6, 0.9])

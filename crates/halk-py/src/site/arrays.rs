@@ -8,7 +8,7 @@ use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use super::weights::{self, Remainders};
-use super::{Recipe, Site};
+use super::{Recipe, Site, order};
 use crate::error::{Failure, Result};
 use crate::input::Settings;
 use crate::watch::Watch;
@@ -18,6 +18,8 @@ pub(crate) struct ArrayLearner {
     site: Site,
     /// The array's column for each of the site's features.
     order: Vec<usize>,
+    /// Whether a whole array is mixed before it is learned. `None` mixes one that is sorted.
+    shuffle: Option<bool>,
     remainders: Remainders,
     /// The function, until the next label changes it.
     function: OnceLock<SiteFunction>,
@@ -41,13 +43,18 @@ impl ArrayLearner {
 impl ArrayLearner {
     /// `classes` is how many are known in advance, or `None` in regression.
     #[new]
-    fn new(settings: &Settings, order: Vec<usize>, classes: Option<usize>) -> Result<Self> {
+    fn new(
+        settings: &Settings,
+        order: Vec<usize>,
+        classes: Option<usize>,
+        shuffle: Option<bool>,
+    ) -> Result<Self> {
         let site = Site::new(Recipe { settings: settings.0.clone(), width: order.len(), classes })?;
-        Ok(Self { site, order, remainders: Remainders::default(), function: OnceLock::new() })
+        Ok(Self { site, order, shuffle, remainders: Remainders::default(), function: OnceLock::new() })
     }
 
-    /// Learns the rows in order, and returns how many labels were refused as wild. `is_whole` says that these
-    /// are all the rows, so that only the proportions of small weights matter.
+    /// Learns the rows, and returns how many labels were refused as wild. `is_whole` says that these
+    /// are all the rows, so that they may be mixed and small weights scaled up.
     fn learn(
         &mut self,
         py: Python<'_>,
@@ -68,15 +75,18 @@ impl ArrayLearner {
         let wild = self.site.agent.counts().wild_labels;
         self.function.take();
         Watch::over(py, progress, |watch| {
-            watch.expect((lift * weights.iter().sum::<f64>()).ceil() as u64);
+            let classifies = self.site.recipe.classes.is_some();
+            let rows = labels.iter().map(|label| classifies.then_some(*label as usize)).zip(&weights);
+            let repeats: Vec<_> =
+                rows.map(|(class, weight)| self.remainders.repeats(class, lift * weight)).collect();
+            let mixed = is_whole
+                && self.shuffle.unwrap_or_else(|| order::is_sorted(&x, &labels, &repeats, classifies));
+            watch.expect(repeats.iter().sum());
             let mut features = Vec::new();
-            for (row, (&label, weight)) in labels.iter().zip(&weights).enumerate() {
+            for row in order::visits(&repeats, mixed) {
                 self.gather(&x, row, &mut features);
-                let class = self.site.recipe.classes.map(|_| label as usize);
-                for _ in 0..self.remainders.repeats(class, lift * weight) {
-                    self.site.learn(&features, label)?;
-                    watch.advance(1)?;
-                }
+                self.site.learn(&features, labels[row])?;
+                watch.advance(1)?;
             }
             Ok(self.site.agent.counts().wild_labels - wild)
         })
@@ -116,11 +126,14 @@ impl ArrayLearner {
 
     #[staticmethod]
     fn loads(content: &[u8]) -> Result<Self> {
-        let (site, (order, remainders)) = Site::load(content)?;
-        Ok(Self { site, order, remainders, function: OnceLock::new() })
+        let (site, (order, shuffle, remainders)) = Site::load(content)?;
+        Ok(Self { site, order, shuffle, remainders, function: OnceLock::new() })
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Bound<'py, PyAny>, (Vec<u8>,))> {
-        Ok((py.get_type::<Self>().getattr("loads")?, (self.site.save(&(&self.order, &self.remainders))?,)))
+        Ok((
+            py.get_type::<Self>().getattr("loads")?,
+            (self.site.save(&(&self.order, self.shuffle, &self.remainders))?,),
+        ))
     }
 }

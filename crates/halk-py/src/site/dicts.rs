@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 use serde::{Deserialize, Serialize};
 
+use super::rescaling::Rescaling;
 use super::slots::Slots;
 use super::weights::{self, Remainders};
 use super::{Recipe, Site, too_wide};
@@ -31,6 +32,7 @@ struct Memory {
     history: VecDeque<(Vec<f64>, f64)>,
     starts: u32,
     remainders: Remainders,
+    rescaling: Rescaling,
 }
 
 #[pyclass(module = "halk._halk")]
@@ -113,9 +115,15 @@ impl DictLearner {
             return Ok(());
         };
         self.site.check(label)?;
-        if weight > 0.0 && !self.encode(&row)? {
+        if weight == 0.0 {
+            return Ok(());
+        }
+        if !self.encode(&row)? {
             self.make_room(&row)?;
             self.encode(&row)?;
+        }
+        if self.memory.rescaling.has_moved(&self.site.asked, &self.inputs) {
+            self.inputs.clone_from(&self.site.asked);
         }
         let class = self.site.recipe.classes.map(|_| label as usize);
         for _ in 0..self.memory.remainders.repeats(class, weight) {
@@ -152,12 +160,15 @@ impl DictLearner {
 
     #[staticmethod]
     fn loads(content: &[u8], names: Py<PyDict>) -> Result<Self> {
-        let (site, (slots, memory)) = Site::load(content)?;
+        let (mut site, (slots, memory, asked)): (_, (_, _, Vec<f64>)) = Site::load(content)?;
+        if asked.len() == site.recipe.width {
+            site.predict(&asked);
+        }
         Ok(Self { site, slots: Slots::new(names, slots)?, memory, inputs: Vec::new() })
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Bound<'py, PyAny>, (Vec<u8>, Bound<'py, PyDict>))> {
-        let content = self.site.save(&(&self.slots.slots, &self.memory))?;
+        let content = self.site.save(&(&self.slots.slots, &self.memory, &self.site.asked))?;
         Ok((py.get_type::<Self>().getattr("loads")?, (content, self.slots.names.bind(py).copy()?)))
     }
 

@@ -5,6 +5,8 @@
 
 mod arrays;
 mod dicts;
+mod order;
+mod rescaling;
 mod slots;
 mod weights;
 
@@ -54,6 +56,11 @@ fn too_wide(width: usize) -> Error {
     Error::Input(format!("a row makes {width} features, and the limit is {}", limits::FEATURES))
 }
 
+/// Whether two inputs are equal, with NaN equal to itself.
+fn are_same(a: &[f64], b: &[f64]) -> bool {
+    a.iter().map(|x| x.to_bits()).eq(b.iter().map(|x| x.to_bits()))
+}
+
 struct Site {
     recipe: Recipe,
     agent: Agent,
@@ -79,7 +86,7 @@ impl Site {
 
     /// Predicts `x`. Asking again before a label comes, as learning does, costs only a comparison.
     fn predict(&mut self, x: &[f64]) -> &Prediction {
-        if !self.asked.iter().map(|x| x.to_bits()).eq(x.iter().map(|x| x.to_bits())) {
+        if !are_same(&self.asked, x) {
             self.agent.predict(x, &mut self.issued);
             x.clone_into(&mut self.asked);
         }
