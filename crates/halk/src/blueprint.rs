@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use halk_core::{LinkSpec, SiteSpec};
+use halk_core::{LinkSpec, Options, SiteSpec};
 use halk_table::{Coordinates, Schema, Table, TableOptions, Task};
 use serde::{Deserialize, Serialize};
 
@@ -69,19 +69,25 @@ impl Blueprint {
         let options = Arc::new(self.settings.learner.clone());
         let constrained = self.graph.has_tolerances();
         self.graph.sites().iter().map(move |site| SiteSpec {
-            width: self.schema.width(),
-            classes: self.classifies().then(|| self.schema.classes().to_vec()),
-            bounds: self.schema.target_bounds(),
             links: site
                 .neighbours
                 .iter()
                 .map(|link| LinkSpec { tolerance: link.tolerance, ..LinkSpec::default() })
                 .collect(),
             constrained,
-            seed: options.seed.unwrap_or(0).rotate_left(32)
-                ^ u64::from(crc32fast::hash(site.name.as_bytes())),
+            ..Self::lone_spec(&self.schema, &options, &site.name)
+        })
+    }
+
+    /// The description of the site with this name, before it has links.
+    pub fn lone_spec(schema: &Schema, options: &Arc<Options>, name: &str) -> SiteSpec {
+        SiteSpec {
+            width: schema.width(),
+            classes: (schema.task() == Task::Classify).then(|| schema.classes().to_vec()),
+            bounds: schema.target_bounds(),
+            seed: options.seed.unwrap_or(0).rotate_left(32) ^ u64::from(crc32fast::hash(name.as_bytes())),
             options: options.clone(),
             ..SiteSpec::default()
-        })
+        }
     }
 }

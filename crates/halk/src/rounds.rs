@@ -38,7 +38,7 @@ impl<'a> Rounds<'a> {
 /// One answer per row: the prediction, the function's value, the interval and the health flag.
 ///
 /// In classification the first two hold a probability for every class of the network, in sorted order.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Answers {
     outputs: usize,
     cells: Vec<f64>,

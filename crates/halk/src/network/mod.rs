@@ -123,6 +123,11 @@ impl Network {
         &self.stream.encoder
     }
 
+    /// The latest time of a site's rows so far.
+    pub fn latest(&self, site: usize) -> Option<i64> {
+        self.stream.latest(site)
+    }
+
     /// Sets the most threads to use. `None` is all cores.
     pub fn set_threads(&mut self, threads: Option<usize>) {
         self.blueprint.settings.replay.threads = threads;

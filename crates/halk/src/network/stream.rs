@@ -33,6 +33,10 @@ impl Stream {
         (self.rounds, is_new)
     }
 
+    pub fn latest(&self, site: usize) -> Option<i64> {
+        self.latest.get(site).copied().flatten()
+    }
+
     /// Whether a row at this time would join the open round.
     pub fn is_open(&self, time: i64) -> bool {
         self.open == Some(time)
