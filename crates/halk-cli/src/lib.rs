@@ -2,6 +2,8 @@
 
 mod compare;
 mod example;
+#[cfg(feature = "live")]
+mod cluster;
 mod fit;
 mod inspect;
 mod predict;
@@ -44,6 +46,12 @@ enum Command {
     Simulate(simulate::Simulate),
     /// Measure the published convergence rates against a known optimum
     Theorem(theorem::Measure),
+    /// Run fit on real node processes on this machine
+    #[cfg(feature = "live")]
+    Cluster(Box<cluster::Cluster>),
+    #[cfg(feature = "live")]
+    #[command(flatten)]
+    Live(halk_live::Command),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  halk completions bash > ~/.local/share/bash-completion/completions/halk"
@@ -88,6 +96,10 @@ fn dispatch(command: Command) -> halk::Result<()> {
         Command::Example(example) => example.run(),
         Command::Simulate(simulate) => simulate.run(),
         Command::Theorem(theorem) => theorem.run(),
+        #[cfg(feature = "live")]
+        Command::Cluster(cluster) => cluster.run(),
+        #[cfg(feature = "live")]
+        Command::Live(command) => halk_live::run(command),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "halk", &mut script);

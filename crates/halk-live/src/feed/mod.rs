@@ -1,0 +1,91 @@
+//! Where readings come from and answers go. To add a source, implement [`Feed`] and start it in [`open`].
+
+mod mqtt;
+mod reading;
+mod stdio;
+mod topic;
+
+use std::sync::mpsc::{self, SyncSender};
+use std::sync::{Arc, Mutex};
+
+use halk_table::Schema;
+
+use crate::Result;
+use crate::config::Config;
+use reading::Parser;
+pub(crate) use reading::Reading;
+
+/// The longest message from a sensor, in bytes.
+const LONGEST_READING: usize = 1 << 20;
+
+/// What a feed's thread tells the node.
+pub(crate) enum News {
+    Batch(Batch),
+    /// The input has ended, or cannot go on.
+    End(Result<()>),
+}
+
+/// Messages that arrived together. One that cannot be read is the reason why.
+pub(crate) struct Batch {
+    pub readings: Vec<Result<Reading, String>>,
+    /// To be called once the readings are in the journal and answered.
+    pub acknowledge: Box<dyn FnOnce() + Send>,
+}
+
+/// The answering side of a feed.
+pub(crate) trait Feed {
+    /// Holds an answer until the next flush. A refusal has no site.
+    fn answer(&mut self, site: Option<usize>, json: &[u8]);
+
+    /// Releases the answers. Returns how many had to be dropped.
+    fn flush(&mut self) -> Result<u64>;
+
+    /// Whether readings can arrive now.
+    fn is_connected(&self) -> bool {
+        true
+    }
+
+    /// Gives released answers a moment to leave.
+    fn close(&mut self) {}
+}
+
+/// Starts the feed that the config asks for.
+pub(crate) fn open(
+    config: &Config,
+    schema: &Schema,
+    tell: impl Fn(News) + Send + 'static,
+) -> Result<Box<dyn Feed>> {
+    let parser = Parser::new(schema, &config.fields)?;
+    Ok(match &config.mqtt {
+        Some(settings) => Box::new(mqtt::Mqtt::start(config, settings, parser, tell)?),
+        None => Box::new(stdio::Stdio::start(parser, tell)),
+    })
+}
+
+/// Limits the batches that wait for the node, so that a fast source is held back and not queued.
+struct Throttle {
+    taken: SyncSender<()>,
+    returned: Arc<Mutex<mpsc::Receiver<()>>>,
+}
+
+impl Throttle {
+    fn new(batches: usize) -> Self {
+        let (taken, returned) = mpsc::sync_channel(batches);
+        Self { taken, returned: Arc::new(Mutex::new(returned)) }
+    }
+
+    /// Waits until there is room for one more batch.
+    fn batch(
+        &self,
+        readings: Vec<Result<Reading, String>>,
+        acknowledge: impl FnOnce() + Send + 'static,
+    ) -> News {
+        _ = self.taken.send(());
+        let returned = self.returned.clone();
+        let acknowledge = Box::new(move || {
+            acknowledge();
+            _ = returned.lock().map(|returned| returned.try_recv());
+        });
+        News::Batch(Batch { readings, acknowledge })
+    }
+}
