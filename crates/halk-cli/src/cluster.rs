@@ -1,6 +1,8 @@
 //! `halk cluster`.
 
-use halk::{Error, Result};
+use std::ffi::OsString;
+
+use halk::Result;
 
 use crate::fit::Fit;
 
@@ -17,12 +19,10 @@ pub(crate) struct Cluster {
 }
 
 impl Cluster {
-    pub fn run(&self) -> Result<()> {
-        let program = std::env::current_exe()
-            .map_err(|cause| Error::Failed(format!("cannot find this program: {cause}")))?;
+    pub fn run(&self, program: &[OsString]) -> Result<()> {
         self.fit.run(|network, table, observers| {
             network.fit_on(table, observers, |network| {
-                halk_live::Cluster::start(&program, self.processes, network)
+                halk_live::Cluster::start(program, self.processes, network)
             })
         })
     }

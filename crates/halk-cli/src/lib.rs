@@ -1,9 +1,9 @@
 //! The `halk` command line: arguments, progress and printing. It is a library so that the Python package can run it too.
 
-mod compare;
-mod example;
 #[cfg(feature = "live")]
 mod cluster;
+mod compare;
+mod example;
 mod fit;
 mod inspect;
 mod predict;
@@ -62,6 +62,11 @@ enum Command {
 /// Runs the command line, whose first argument is the program's name. Returns the exit status: 0 on
 /// success, 2 for a wrong call or bad input, and 1 otherwise.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    run_as(std::env::current_exe().ok().map(OsString::from).as_slice(), arguments)
+}
+
+/// Like [`run`], inside another program. `program` is the words that start halk again, for `cluster`'s nodes.
+pub fn run_as(program: &[OsString], arguments: impl IntoIterator<Item = OsString>) -> u8 {
     // A negative value should get its setting's own message, not be taken for a flag.
     let numbers = |arg: clap::Arg| {
         let takes_value = arg.get_action().takes_values();
@@ -71,7 +76,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let parsed =
         command.try_get_matches_from(arguments).and_then(|matches| Arguments::from_arg_matches(&matches));
     let result = match parsed {
-        Ok(arguments) => dispatch(arguments.command),
+        Ok(arguments) => dispatch(arguments.command, program),
         Err(error) => {
             _ = error.print();
             return if error.use_stderr() { 2 } else { 0 };
@@ -87,7 +92,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     }
 }
 
-fn dispatch(command: Command) -> halk::Result<()> {
+#[cfg_attr(not(feature = "live"), expect(unused_variables))]
+fn dispatch(command: Command, program: &[OsString]) -> halk::Result<()> {
     match command {
         Command::Fit(fit) => fit.run(|network, table, observers| network.fit(table, observers)),
         Command::Predict(predict) => predict.run(),
@@ -97,7 +103,7 @@ fn dispatch(command: Command) -> halk::Result<()> {
         Command::Simulate(simulate) => simulate.run(),
         Command::Theorem(theorem) => theorem.run(),
         #[cfg(feature = "live")]
-        Command::Cluster(cluster) => cluster.run(),
+        Command::Cluster(cluster) => cluster.run(program),
         #[cfg(feature = "live")]
         Command::Live(command) => halk_live::run(command),
         Command::Completions { shell } => {

@@ -9,7 +9,7 @@ use tracing_subscriber::prelude::*;
 use crate::config::Config;
 use crate::deploy::Deploy;
 use crate::status::server::Freeze;
-use crate::{Error, Result, cluster, node, status};
+use crate::{Error, Result, cluster, mesh, node, status};
 
 const NODE_HELP: &str = r#"A whole config for one site:
 
@@ -72,7 +72,9 @@ pub enum Command {
 }
 
 /// Carries out a command. It takes over the process's logging and, for a node, its signals and standard streams.
+/// It sets an environment variable, so call it before starting other threads.
 pub fn run(command: Command) -> Result<()> {
+    mesh::session::use_one_thread();
     start_logging()?;
     match command {
         Command::Deploy(deploy) => deploy.run(),

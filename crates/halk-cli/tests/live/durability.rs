@@ -148,3 +148,28 @@ fn a_state_is_never_shared_reinterpreted_or_erased_by_a_slip() {
         assert_eq!(folder.status("node.toml")["sites"][0]["learned"], learned);
     }
 }
+
+/// The folder was left by a node of the first release. It took readings 0 to 59 and stopped, then took 60 to 99,
+/// the last without its label, and was killed.
+#[test]
+fn checkpoints_and_journals_of_version_1_still_open() {
+    let folder = Folder::new();
+    succeed(folder.command("cp").args([
+        "-r",
+        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/live/version-1/."),
+        ".",
+    ]));
+    let messages = [reading(30), without(reading(99), &["a", "b"]), reading(100)];
+    let answers = folder.answers("node.toml", lines(messages));
+    for (answer, event) in answers.iter().zip(["repeat", "label", "reading"]) {
+        assert!(answer["event"] == event && answer["residual"].as_f64().unwrap().abs() < 0.7, "{answer}");
+    }
+    assert_eq!(folder.status("node.toml")["sites"][0]["learned"], 101);
+
+    for file in [&state_files(&folder, "checkpoint")[..], &state_files(&folder, "journal")].concat() {
+        let mut bytes = fs::read(&file).unwrap();
+        bytes[8] += 1;
+        fs::write(file, bytes).unwrap();
+    }
+    assert!(folder.refusal("node node.toml").contains("upgrade halk"));
+}

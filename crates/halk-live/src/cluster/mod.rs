@@ -4,6 +4,7 @@ mod lockstep;
 mod wire;
 pub(crate) mod worker;
 
+use std::ffi::OsString;
 use std::net::TcpListener;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -36,10 +37,13 @@ impl Cluster {
     pub const MOST_PROCESSES: usize = 64;
 
     /// Starts up to `processes` copies of the `halk` program, and shares the network's sites among them.
-    pub fn start(program: &Path, processes: usize, network: &Network) -> Result<Self> {
+    /// `program` is the command that runs halk, word by word.
+    pub fn start(program: &[OsString], processes: usize, network: &Network) -> Result<Self> {
         if !(1..=Self::MOST_PROCESSES).contains(&processes) {
             return Err(Error::Input(format!("--processes must be from 1 to {}", Self::MOST_PROCESSES)));
         }
+        let (program, words) =
+            program.split_first().ok_or_else(|| Error::Failed("cannot find the halk program".into()))?;
         // Nodes need their files only to start, so an interrupted run leaves none behind.
         let root = tempfile::tempdir().map_err(files::cannot("create a folder in", &std::env::temp_dir()))?;
         let roster = write_folders(root.path(), processes, network)?;
@@ -48,12 +52,12 @@ impl Cluster {
             Self { nodes: Vec::new(), outcomes, places: places(&network.blueprint().graph, &roster) };
         for (index, node) in roster.nodes.iter().enumerate() {
             let mut command = Command::new(program);
-            command.arg("node").arg(root.path().join(&node.folder).join(folder::CONFIG));
+            command.args(words).arg("node").arg(root.path().join(&node.folder).join(folder::CONFIG));
             command
                 .arg(format!("--paced={}", network.blueprint().settings.delay()))
                 .stdin(Stdio::piped())
                 .stdout(Stdio::piped());
-            let mut child = command.spawn().map_err(files::cannot("start", program))?;
+            let mut child = command.spawn().map_err(files::cannot("start", Path::new(program)))?;
             let (mut pipe, tell) = (child.stdout.take().expect("the output is piped"), tell.clone());
             cluster.nodes.push(child);
             std::thread::spawn(move || {

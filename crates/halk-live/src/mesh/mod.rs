@@ -2,7 +2,7 @@
 
 pub(crate) mod directory;
 pub(crate) mod frame;
-mod session;
+pub(crate) mod session;
 pub(crate) mod terms;
 
 use std::sync::atomic::Ordering::Relaxed;

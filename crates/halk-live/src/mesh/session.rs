@@ -15,6 +15,16 @@ pub(crate) fn key(from: &str, to: &str) -> String {
     format!("halk/{}/{}", slug(from), slug(to))
 }
 
+/// Makes Zenoh read and write its links on one thread. Call it before any other thread starts.
+///
+/// Zenoh 1.10 reads and writes a TLS stream from two threads with no lock between them. When traffic flows both
+/// ways, that race closes links with "handshake not complete". Only the environment can set its threads.
+#[expect(unsafe_code, reason = "setting a variable is unsafe only while other threads read the environment")]
+pub(crate) fn use_one_thread() {
+    // SAFETY: commands call this first, before they start a thread.
+    unsafe { std::env::set_var("ZENOH_RUNTIME", "(rx: (worker_threads: 1), tx: (handover: rx))") };
+}
+
 /// Opens a session that listens and dials only where the config says. A link that is silent for `lease` is closed.
 pub(crate) fn open(config: &Config, lease: Duration) -> Result<zenoh::Session> {
     let protocol = if config.tls.is_some() { "tls" } else { "tcp" };
@@ -37,7 +47,11 @@ pub(crate) fn open(config: &Config, lease: Duration) -> Result<zenoh::Session> {
                 "protocols": [protocol],
                 "tx": {
                     "lease": lease.as_millis(),
-                    "queue": { "congestion_control": { "block": { "wait_before_close": lease.as_micros() } } },
+                    "queue": {
+                        // The reading thread also writes, so its own replies must find room without waiting.
+                        "size": { "data": 16 },
+                        "congestion_control": { "block": { "wait_before_close": lease.as_micros() } },
+                    },
                 },
                 // Somewhat larger frames get through to be counted; Zenoh cuts off the rest.
                 "rx": { "max_message_size": 4 * LARGEST_FRAME },

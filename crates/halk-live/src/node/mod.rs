@@ -3,6 +3,8 @@
 mod allowance;
 mod peers;
 mod presence;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 use std::sync::mpsc::{self, Receiver, Sender};

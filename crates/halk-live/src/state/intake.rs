@@ -1,5 +1,7 @@
 //! What happens to one message from a sensor.
 
+use halk_core::Prediction;
+
 use super::answer::{Kind, Reply};
 use super::ledger::{Entry, Guess, Issued, Key, Ledger, MOST_AT_ONE_TIME, Observed, Standing};
 use super::{Due, Round, State};
@@ -100,7 +102,13 @@ impl State {
         let (mut issued, agent) = (self.spare.pop().unwrap_or_default(), &self.host.agents[site]);
         self.row.features().clone_into(&mut issued.x);
         agent.predict(&issued.x, &mut issued.prediction);
-        (Guess::of(&issued.prediction, self.classes(site)), issued)
+        if !agent.is_frozen() {
+            return (Guess::of(&issued.prediction, self.classes(site)), issued);
+        }
+        // Tracking would follow a fault and hide it from the residuals, so a frozen site answers without it.
+        let mut untracked = Prediction::default();
+        self.frozen.entry(site).or_insert_with(|| agent.function()).predict(&issued.x, &mut untracked);
+        (Guess::of(&untracked, self.classes(site)), issued)
     }
 
     /// Predicts a new reading. One with no time has no key, so its label cannot come later.

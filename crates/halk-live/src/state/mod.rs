@@ -7,7 +7,9 @@ pub(crate) mod ledger;
 pub(crate) mod snapshot;
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
+use halk_core::SiteFunction;
 use halk_table::{Encoder, Row};
 use serde::{Deserialize, Serialize};
 
@@ -93,6 +95,8 @@ pub(crate) struct State {
     progress: Progress,
     row: Row,
     spare: Vec<Issued>,
+    /// The functions of frozen sites, made when first needed.
+    frozen: HashMap<usize, SiteFunction>,
 }
 
 impl State {
@@ -115,6 +119,7 @@ impl State {
             Event::Freeze { site, frozen } => {
                 self.close(carrier)?;
                 self.host.agents.get_mut(*site).ok_or_else(misfit)?.freeze(*frozen);
+                self.frozen.remove(site);
             }
             Event::Rearrange { placements, remember } => {
                 self.progress.remember = *remember;

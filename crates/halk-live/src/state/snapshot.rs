@@ -65,7 +65,15 @@ impl State {
         }
         let mut row = Row::new(&recipe.schema);
         row.set_decimal(recipe.decimal);
-        Ok(Self { recipe, host: Host::new(placements, agents), books, progress, row, spare: Vec::new() })
+        Ok(Self {
+            recipe,
+            host: Host::new(placements, agents),
+            books,
+            progress,
+            row,
+            spare: Vec::new(),
+            frozen: Default::default(),
+        })
     }
 
     pub fn encoder(&self) -> &Encoder {
