@@ -34,7 +34,7 @@ impl Stream {
     }
 
     pub fn latest(&self, site: usize) -> Option<i64> {
-        self.latest.get(site).copied().flatten()
+        self.latest.get(site)?.0
     }
 
     /// Whether a row at this time would join the open round.
