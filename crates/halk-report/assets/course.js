@@ -18,7 +18,7 @@ function objectiveCard({ methods, classes }, rival) {
   ];
   const ceiling = settledCeiling(...layers.filter(Boolean).map((layer) => layer.y));
   return card(title, null, plot(title, layers, { times: own.time, include: [0], ceiling }),
-    hint("“Recent” is the error since the previous point. Bold lines count every row so far, the first tenth too."));
+    hint("Grey is the error of the latest rows. The rest count every row so far, the first tenth too."));
 }
 
 const ELSEWHERE = "This is not recorded when sites run in other processes, or learn nothing.";

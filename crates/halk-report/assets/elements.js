@@ -28,8 +28,12 @@ const extent = (values) =>
   values.filter(known).reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
 
 const count = (value) => value.toLocaleString("en");
+const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 const percent = (share, digits = 1) => (known(share) ? `${(100 * share).toFixed(digits)}%` : "–");
 const signed = (share) => (share > 0 ? "+" : "") + percent(share).replace("-", "−");
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
+const compareNames = new Intl.Collator("en", { numeric: true }).compare;
+const byName = (map, sites) => [...sites].sort((a, b) => compareNames(map.name[a], map.name[b]));
 const shortened = (text, most) => ([...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text);
 
 function number(value, digits = 4) {

@@ -1,14 +1,13 @@
 // The list of sites beside the map, which can be sorted and searched.
 
-const PAGE = 11;
+const PAGE = 12;
 
 /** Draws the list into `box`. Returns a function that marks a site as picked. */
 function drawList(box, { map }, measure, pick) {
-  const names = new Intl.Collator("en", { numeric: true });
   const columns = [
     { title: "Site", values: map.name },
     { title: "Rows", values: map.rows, word: count },
-    { title: measure, values: map.error, word: number },
+    { title: capital(measure), values: map.error, word: number },
     { title: "Gain", values: map.gain, word: signed },
     map.gain.length === 0 && { title: "Coverage", values: map.coverage, word: percent },
     { title: "Atoms", values: map.atoms, word: count },
@@ -20,7 +19,7 @@ function drawList(box, { map }, measure, pick) {
   const matching = () => {
     const { values } = sorted;
     const order = values === map.name
-      ? (a, b) => direction * names.compare(values[a], values[b])
+      ? (a, b) => direction * compareNames(values[a], values[b])
       : (a, b) => known(values[b]) - known(values[a]) || direction * (values[a] - values[b]);
     return range(map.name.length).filter((site) => map.name[site].toLowerCase().includes(query)).sort(order);
   };

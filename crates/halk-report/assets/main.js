@@ -1,9 +1,8 @@
 // Reads the page's data and fills its sections.
 
 function start({ overview, details }) {
-  const { map } = overview, measure = overview.classes ? "Log loss" : "RMSE";
-  const names = new Intl.Collator("en", { numeric: true });
-  const plotted = details.map(({ site }) => site).sort((a, b) => names.compare(map.name[a], map.name[b]));
+  const { map } = overview, measure = overview.classes ? "log loss" : "RMSE";
+  const plotted = byName(map, details.map(({ site }) => site));
   const followers = [];
   const pick = (site) => {
     followers.forEach((follow) => follow(site));
@@ -20,8 +19,11 @@ function start({ overview, details }) {
     byId("network").hidden = false;
     followers.push(drawMap(byId("map"), overview, measure, pick), drawList(byId("list"), overview, measure, pick));
   }
-  if (map.total > 0) pick(details[0]?.site ?? 0);
+  // Details come worst first. Open with the worst that has enough rows to say something.
+  const enough = quantile(ascending(map.rows), 0.5) / 2;
+  if (map.total > 0) pick(details.find(({ site }) => map.rows[site] >= enough)?.site ?? 0);
   byId("confidence").append(confidenceCard(overview));
+  byId("confidence").parentNode.classList.toggle("stacked", overview.bins.length === 0);
   drawCourse(byId("course"), overview);
   // Drawing changes the page's height, so it waits for the next frame and not for the observer's own turn.
   new ResizeObserver(() => requestAnimationFrame(fitCanvases)).observe(document.body);

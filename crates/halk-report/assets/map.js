@@ -3,6 +3,8 @@
 // Errors darken steadily. Gains run from orange to blue, and a loss has a shape of its own too.
 const ERROR_COLOURS = ["#fdf0b8", "#c9e3b0", "#8bcdb9", "#4aafc2", "#2585b8", "#23559f", "#1b2a6b"];
 const GAIN_COLOURS = ["#a84a00", "#e08a2e", "#f8cf9c", "#eceef0", "#b3d3ec", "#5b9fd3", "#0b559a"];
+const FEW = 6;
+const MOST_STRETCH = 12;
 const MOST_ON_A_RING = 40;
 const MOST_LABELLED = 150;
 
@@ -13,7 +15,7 @@ function colouring(values, isGain) {
   const high = Math.max(quantile(sorted, 1 - trim), isGain ? 0.05 : 0), low = isGain ? -high : quantile(sorted, trim);
   const colours = isGain ? GAIN_COLOURS : ERROR_COLOURS;
   const shade = (value) => clamp(Math.floor((high > low ? (value - low) / (high - low) : 0.5) * colours.length), 0, colours.length - 1);
-  const ends = isGain ? [`${signed(low)} worse`, `${signed(high)} better`] : [number(low, 3), number(high, 3)];
+  const ends = isGain ? [`${percent(high, 0)} worse`, `${percent(high, 0)} better`] : [number(low, 3), number(high, 3)];
   const ramp = html("span", { class: "ramp" }, colours.map((colour) => html("i", { style: `background:${colour}` })));
   return {
     colour: (site) => (known(values[site]) ? colours[shade(values[site])] : "#fff"),
@@ -22,37 +24,43 @@ function colouring(values, isGain) {
   };
 }
 
+/** Points for sites with coordinates. A network that lies along a line is stretched across it, to part its sites. */
+function geographic(map, sites, [wide, tall]) {
+  const spans = [0, 1].map((axis) => extent(sites.map((site) => map.place[site][axis]))[1]);
+  const fits = [wide / spans[0], tall / spans[1]], scale = Math.min(...fits);
+  const isThin = (axis) => sites.length > FEW && spans[axis] > 0 && fits[axis] > 3 * scale;
+  const scales = [0, 1].map((axis) => (isThin(axis) ? scale * Math.min(Math.floor(fits[axis] / scale), MOST_STRETCH) : scale));
+  const point = (site) => map.place[site].map((at, axis) => (at - spans[axis] / 2) * scales[axis]);
+  return { points: sites.map(point).map(([x, y]) => [wide / 2 + x, tall / 2 - y]), scale: scales[0], stretch: scales[1] / scales[0] };
+}
+
+function ring(sites, [wide, tall]) {
+  const reach = Math.min(wide, tall) / 2, angles = sites.map((_, k) => (2 * Math.PI * k) / sites.length);
+  return angles.map((angle) => [wide / 2 + reach * Math.sin(angle), tall / 2 - reach * Math.cos(angle)]);
+}
+
+/** A radius at which the typical site does not cover its nearest one. */
+function markRadius(points, area) {
+  if (points.length > MOST_LABELLED) return clamp(Math.sqrt(area / points.length) / 3, 1.2, 7);
+  const nearest = ([x, y], site) => Math.min(...points.map((other, k) => (k === site ? Infinity : Math.hypot(other[0] - x, other[1] - y))));
+  return clamp(0.42 * quantile(ascending(points.map(nearest)), 0.35), 3.5, 11);
+}
+
 /** Each site's point in pixels. Sites without coordinates go on a ring, or in rows below the others. */
 function layout(map, width) {
-  const total = map.name.length, points = [];
-  const placed = range(total).filter((site) => map.place[site]), rest = range(total).filter((site) => !map.place[site]);
-  const radius = clamp(Math.sqrt((width * 340) / total) / (total > MOST_LABELLED ? 3 : 6), 1.4, 10);
-  const margin = total > MOST_LABELLED ? 16 : 34, inner = width - 2 * margin, tallest = total > 12 ? 340 : 170;
-  let bottom = margin, scale = 0;
-  if (placed.length > 0) {
-    const [across, up] = [0, 1].map((axis) => extent(placed.map((site) => map.place[site][axis]))[1]);
-    scale = Math.min(inner / across, tallest / up);
-    const tall = Math.max(up * scale, tallest / 2);
-    for (const site of placed) {
-      const [x, y] = map.place[site];
-      points[site] = [width / 2 + (x - across / 2) * scale, margin + tall / 2 - (y - up / 2) * scale];
-    }
-    bottom += tall;
-  }
-  if (placed.length === 0 && total <= MOST_ON_A_RING) {
-    const reach = Math.min(inner, tallest) / 2;
-    for (const site of rest) {
-      const angle = (2 * Math.PI * site) / total;
-      points[site] = [width / 2 + reach * Math.sin(angle), margin + reach * (1 - Math.cos(angle))];
-    }
-    bottom += 2 * reach;
-  } else if (rest.length > 0) {
-    const gap = Math.sqrt((inner * tallest) / total), columns = Math.max(1, Math.floor(inner / gap) + 1);
-    const top = bottom + (placed.length > 0 ? 30 : 0);
-    rest.forEach((site, k) => (points[site] = [margin + (k % columns) * gap, top + Math.floor(k / columns) * gap]));
-    bottom = points[rest.at(-1)][1];
-  }
-  return { points: points.map((point) => point.map((value) => Math.round(10 * value) / 10)), radius, scale, height: bottom + margin + 10 };
+  const total = map.name.length, sites = byName(map, range(total));
+  const placed = sites.filter((site) => map.place[site]), rest = sites.filter((site) => !map.place[site]);
+  const margin = total > MOST_LABELLED ? 16 : 32, wide = width - 2 * margin;
+  const tall = Math.min(total > FEW ? 350 : 150, wide);
+  const { points: found = [], scale = 0, stretch = 1 } = placed.length > 0 ? geographic(map, placed, [wide, tall]) : {};
+  const gap = Math.sqrt((wide * tall) / total), columns = Math.floor(wide / gap) + 1, top = placed.length > 0 ? tall + 36 : 0;
+  const others = placed.length === 0 && total <= MOST_ON_A_RING
+    ? ring(rest, [wide, tall])
+    : rest.map((_, k) => [(k % columns) * gap, top + Math.floor(k / columns) * gap]);
+  const points = [], all = [...found, ...others];
+  [...placed, ...rest].forEach((site, k) => (points[site] = all[k].map((at) => Math.round(10 * (margin + at)) / 10)));
+  const height = Math.max(tall, extent(all.map(([, y]) => y))[1]) + 2 * margin + 10;
+  return { points, radius: markRadius(points, wide * tall), scale, stretch, height };
 }
 
 /** The names that fit without covering a site or each other. */
@@ -60,22 +68,23 @@ function labels(map, { points, radius }, width) {
   const taken = points.map(([x, y]) => [x - radius, y - radius, x + radius, y + radius]);
   const isFree = ([l, t, r, b]) => l >= 0 && r <= width && !taken.some((box) => l < box[2] && r > box[0] && t < box[3] && b > box[1]);
   return points.map(([x, y], site) => {
-    const text = shortened(map.name[site], 18), wide = 7.2 * text.length, gap = radius + 5;
+    const text = shortened(map.name[site], 18), wide = 7.6 * text.length, gap = radius + 7;
     const [right, left] = [[x + gap, y - 6], [x - gap - wide, y - 6]];
     const corners = [...(x < width / 2 ? [left, right] : [right, left]), [x - wide / 2, y - gap - 12], [x - wide / 2, y + gap]];
     const box = corners.map(([l, t]) => [l, t, l + wide, t + 12]).find(isFree);
     if (!box) return null;
-    taken.push(box);
+    taken.push([box[0] - 8, box[1] - 2, box[2] + 8, box[3] + 2]);
     return svg("text", { class: "label", x: box[0] + wide / 2, y: box[1] + 10, "text-anchor": "middle" }, text);
   });
 }
 
-function scaleBar(map, { scale, height }, width) {
+function scaleBar(map, { scale, stretch, height }, width) {
   const length = roundStep((width / 12 / scale) * map.step), pixels = (length / map.step) * scale;
   if (!known(pixels)) return [];
+  const stretched = stretch === 1 ? "" : ` across; the height is drawn at ${number(stretch, 2)} times that scale`;
   return [
     svg("path", { d: `M1,${height - 10}v5h${pixels}v-5`, fill: "none", stroke: GREY }),
-    svg("text", { x: pixels + 7, y: height - 3 }, number(length) + (map.globe ? " km" : "")),
+    svg("text", { x: pixels + 7, y: height - 3 }, number(length) + (map.globe ? " km" : "") + stretched),
   ];
 }
 
@@ -99,8 +108,8 @@ function mapRemarks(map) {
 
 /** Draws the map into `figure`. Returns a function that marks a site as picked. */
 function drawMap(figure, { map }, measure, pick) {
-  const views = [map.gain.length > 0 && ["Gain over learning alone", map.gain], [`${measure} by site`, map.error]].filter(Boolean);
-  const overlay = svg("g", { fill: "none", stroke: INK });
+  const views = [map.gain.length > 0 && ["Gain over learning alone", map.gain], [`${capital(measure)} by site`, map.error]].filter(Boolean);
+  const ownLinks = svg("g"), halo = svg("path", { fill: "none", stroke: INK, "stroke-width": 2 });
   let picked = 0, markPicked = () => {};
 
   const picture = (colours) => (width, tip) => {
@@ -108,9 +117,10 @@ function drawMap(figure, { map }, measure, pick) {
     const crowding = clamp(Math.sqrt(40 / map.edges.length), 0.3, 1);
     const links = (edges, stroke, opacity) => grouped(edges, (edge) => Math.floor(edge[2] / 25), ([a, b]) => `M${points[a]}L${points[b]}`,
       (grade) => ({ stroke, opacity, "stroke-width": (0.7 + 0.45 * grade) * Math.max(crowding, 0.5), "stroke-dasharray": map.strength === "weight" && grade < 2 && "3 3" }));
-    const ring = (site, more) => MARKS.dot(...points[site], radius + more);
-    markPicked = () => refill(overlay, svg("path", { d: ring(picked, 4), "stroke-width": 2 }),
-      map.edges.length > 12 && links(map.edges.filter(([a, b]) => a === picked || b === picked), INK, 0.55));
+    markPicked = () => {
+      halo.setAttribute("d", MARKS.dot(...points[picked], radius + 4));
+      refill(ownLinks, map.edges.length > 12 && links(map.edges.filter(([a, b]) => a === picked || b === picked), INK, 0.6));
+    };
     markPicked();
     const nearest = (event) => {
       const [x, y] = pointer(event), distance = (site) => Math.hypot(points[site][0] - x, points[site][1] - y);
@@ -127,9 +137,8 @@ function drawMap(figure, { map }, measure, pick) {
     const sites = grouped(range(points.length), colours.colour, (site) => colours.mark(site)(...points[site], radius),
       (fill) => ({ fill, stroke: "#4c5763", "stroke-width": radius > 3 ? 0.8 : 0.15 }));
     const flags = svg("path", { d: map.flagged.map((site) => MARKS.diamond(...points[site], radius + 1)).join(""), fill: "none", stroke: ORANGE, "stroke-width": 1.5 });
-    const [under, over] = radius > 3 ? [overlay, null] : [null, overlay];
     return svg("svg", { width, height, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Map of the sites", pointermove, click },
-      map.edges.length === map.total_edges && links(map.edges, GREY, 0.85 * crowding), under, sites, flags, over,
+      map.edges.length === map.total_edges && links(map.edges, GREY, 0.85 * crowding), ownLinks, sites, flags, halo,
       points.length <= MOST_LABELLED && labels(map, placing, width), placing.scale > 0 && scaleBar(map, placing, width));
   };
 

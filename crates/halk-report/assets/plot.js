@@ -25,12 +25,14 @@ function numberTicks([low, high], most, format) {
 /** Ticks for rows at equal spacing. Times lose the parts that do not tell them apart. */
 function timeTicks(times, width) {
   const pick = (most) => [...new Set(range(most).map((k) => Math.round((k * (times.length - 1)) / (most - 1))))];
-  const forms = [(time) => time.split("T")[0], (time) => time.replace(/T(\d\d:\d\d).*/, " $1"), (time) => time];
+  const forms = [/^[^T]*/, /^[^T]*(T\d\d:\d\d)?/, /.*/].map((start) => (time) => time.match(start)[0].replace("T", " "));
   const ticks = forms.map((form) => {
     const most = clamp(Math.floor(width / (7 * form(times.at(-1)).length + 36)), 2, 7);
     return pick(most).map((row) => [row, form(times[row])]);
   });
-  return ticks.find((set) => new Set(set.map((tick) => tick[1])).size === set.length) ?? ticks[0];
+  // A bare date marks a row fairly only if a day is short beside the gap between ticks.
+  const variety = (k) => new Set(times.map(forms[k])).size / ticks[k].length;
+  return ticks.find((_, k) => variety(k) >= 3) ?? ticks[variety(1) >= 1 ? 1 : 2];
 }
 
 function padded([low, high], share) {
@@ -82,7 +84,7 @@ function plot(label, layers, { times, xName, height = 220, include = [], ceiling
   const [low, high] = extent([...layers.flatMap((layer) => [...layer.y, ...(layer.top ?? [])]), ...include]);
   const ys = padded([low, Math.min(high, ceiling)], 0.05);
   const xs = padded(times ? [0, times.length - 1] : extent(layers.flatMap((layer) => layer.x)), 0.012);
-  const yTicks = numberTicks(ys, 5, format);
+  const yTicks = numberTicks(ys, 7, format);
 
   const draw = (width, tip) => {
     const left = 10 + 7 * Math.max(2, ...yTicks.map((tick) => tick[1].length));

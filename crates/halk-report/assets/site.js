@@ -14,12 +14,13 @@ function switching(title, label, names, chosen, content) {
 const only = (values, keep) => values.map((value, row) => (keep(row) ? value : null));
 
 function numberLayers({ observed, predicted, lower, upper }, level) {
+  const size = observed.length > 60 ? 1.8 : 2.8;
   const missed = (row) => known(lower[row]) && (observed[row] < lower[row] || observed[row] > upper[row]);
   return [
     { kind: "band", y: lower, top: upper, colour: BLUE, opacity: 0.16, name: `${number(100 * level)}% interval` },
     { kind: "line", y: predicted, colour: BLUE, width: predicted.length > 200 ? 1 : 1.6, name: "predicted" },
-    { kind: "dot", y: only(observed, (row) => !missed(row)), colour: INK, width: 1.8, name: "observed" },
-    { kind: "diamond", y: only(observed, missed), colour: ORANGE, width: 2, name: "observed outside" },
+    { kind: "dot", y: only(observed, (row) => !missed(row)), colour: INK, width: size, name: "observed" },
+    { kind: "diamond", y: only(observed, missed), colour: ORANGE, width: 1.1 * size, name: "observed outside" },
   ];
 }
 
@@ -43,7 +44,7 @@ function readingsCard({ classes, level }, { latest, spread }) {
   return switching(title, "Rows", stretches.map(([name]) => name), Math.min(choices.stretch, stretches.length - 1), (index) => {
     const rows = stretches[(choices.stretch = index)][1];
     const layers = classes ? classLayers(rows, classes) : numberLayers(rows, level);
-    return [plot(title, layers, { times: rows.time, height: 250, include: classes ? [0, 1] : [] })];
+    return [plot(title, layers, { times: rows.time, height: 250, include: classes ? [0, 0.5] : [] })];
   });
 }
 
@@ -80,14 +81,14 @@ function curveCard({ classes, target }, detail) {
     const theirs = (isWeak, style, name) => neighbours.filter(({ weight }) => (known(weight) && weight < 0.5) === isWeak)
       .map(({ curve }, k) => ({ ...line(curve), colour: ORANGE, width: 1.3, opacity: 0.8, ...style, name: k === 0 && name }));
     const layers = [
-      { kind: "dot", x, y: observed, colour: GREY, opacity: 0.6, name: "observed" },
+      { kind: "dot", x, y: observed, colour: GREY, opacity: 0.7, width: x.length > 60 ? 1.8 : 3, name: "observed" },
       ...theirs(false, {}, "neighbours"),
       ...theirs(true, { dash: "2 4" }, "neighbours under half weight"),
       { ...line(detail.curve), colour: BLUE, width: 3, name: "this site" },
     ];
     return [
       plot(title, layers, { xName: name, height: 260 }),
-      !grid && hint("Each line is a final function at this site's rows, averaged over rows with a like value of the feature."),
+      !grid && hint("Lines are the functions as they ended, at this site's rows, averaged where the feature is alike. Dots span the whole run."),
     ];
   });
   figure.addEventListener("change", (event) => (choices.feature = names[event.target.selectedIndex]));
@@ -108,26 +109,26 @@ function neighboursCard({ neighbours, degree }) {
 function ranking({ methods }, errors, measure) {
   const order = range(errors.length).filter((k) => known(errors[k])).sort((a, b) => errors[a] - errors[b]);
   const tile = (k) => html("span", { class: k === 0 && "chosen" }, `${methods[k].name} `, html("b", {}, number(errors[k])));
-  return order.length > 0 && html("p", { class: "ranking" }, html("small", {}, `${measure} here, lowest first:`), order.map(tile));
+  return order.length > 0 && html("p", { class: "ranking" }, html("small", {}, `${capital(measure)} here, lowest first:`), order.map(tile));
 }
 
 function drawSite(section, overview, measure, site, detail, others) {
   const { map } = overview, score = detail?.score ?? {};
   const facts = [
-    `${count(map.rows[site])} rows`,
+    counted(map.rows[site], "row"),
     known(map.error[site]) && `${measure} ${number(map.error[site])}`,
     known(score.mae) && `MAE ${number(score.mae)}`,
     known(score.accuracy) && `accuracy ${percent(score.accuracy)}`,
     known(map.coverage[site]) && `coverage ${percent(map.coverage[site])}`,
     known(map.gain[site]) && `gain ${signed(map.gain[site])}`,
-    `${map.atoms[site]} atoms`,
+    counted(map.atoms[site], "atom"),
     map.flagged.includes(site) && "check the sensor",
   ];
   const title = html("h2", {}, map.total > 1 ? ["Site ", html("bdi", {}, map.name[site])] : "Up close");
   refill(section, html("div", { class: "head" }, title, others),
     html("p", { class: "scope facts" }, facts.filter(Boolean).map((fact) => html("span", {}, fact))));
   if (!detail) {
-    const why = "To stay small, this file has plots only for the sites in the list above right: the worst, the best and a spread of the rest.";
+    const why = "To stay small, this file has plots only for the sites in the menu above: the worst, the best and a spread of the rest.";
     return section.append(html("p", { class: "card" }, why));
   }
   filled(section, {}, [

@@ -40,8 +40,7 @@ struct Page {
     findings: Vec<Finding>,
     figures: Vec<Figure>,
     methods: Vec<MethodRow>,
-    /// Whether it takes a comparison to say if neighbours help, and this is not one.
-    suggests_comparing: bool,
+    is_linked: bool,
     costs: Vec<(&'static str, String)>,
     warnings: Vec<String>,
     notes: Vec<String>,
@@ -77,7 +76,7 @@ impl Subject<'_> {
             findings: self.findings(),
             figures: self.figures(),
             methods: self.comparison.map(method_rows).unwrap_or_default(),
-            suggests_comparing: self.comparison.is_none() && !summary.links.is_empty(),
+            is_linked: !summary.links.is_empty(),
             costs: self.costs(),
             warnings: text::sentences(self.comparison.map_or(&summary.warnings, |all| &all.warnings)),
             notes: text::sentences(&summary.notes),

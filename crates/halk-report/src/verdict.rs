@@ -10,6 +10,9 @@ use crate::text::{LONGEST_NAME, clipped, counted, percent};
 const SAME: f64 = 0.01;
 /// How far coverage may miss its aim and still be said to hold.
 const COVERAGE_SLACK: f64 = 0.03;
+/// The share of one class at which the others are rare, and how far above it accuracy must be to say something.
+const RARE: f64 = 0.7;
+const ACCURACY_SLACK: f64 = 0.05;
 /// How much larger the function's error must be to be worth a sentence.
 const FUNCTION_GAP: f64 = 1.15;
 
@@ -28,7 +31,10 @@ impl Subject<'_> {
     /// What follows the target's name in the page's first sentence.
     pub fn headline(&self) -> String {
         match self.summary.score {
-            Score { mae: Some(mae), .. } => format!("was predicted with a mean error of {}", rounded(mae)),
+            Score { mae: Some(mae), .. } => format!("was predicted to within {} on average", rounded(mae)),
+            Score { log_loss: Some(loss), .. } if self.rare_classes().is_some() => {
+                format!("was predicted with a log loss of {}", rounded(loss))
+            }
             Score { accuracy: Some(right), .. } => {
                 format!("was classified correctly in {} of rows", percent(right))
             }
@@ -64,15 +70,19 @@ impl Subject<'_> {
     fn rare_classes(&self) -> Option<Finding> {
         let Guess::Shares { accuracy: commonest, .. } = self.recorder.labels.guess()? else { return None };
         let Score { accuracy, auc, .. } = self.summary.score;
+        let accuracy =
+            accuracy.filter(|accuracy| commonest > RARE && *accuracy < commonest + ACCURACY_SLACK)?;
         let ranking = auc.map_or(String::new(), |auc| {
             format!(
-                " Of two rows with different classes, the probabilities rank {} rightly (AUC).",
+                " The probabilities put {} of pairs of unlike rows in the right order (AUC).",
                 percent(auc)
             )
         });
-        let evidence =
-            format!("always naming the commonest class is right in {} of rows.", percent(commonest));
-        finding("Accuracy flatters here", evidence + &ranking).filter(|_| accuracy < Some(commonest + 0.05))
+        let (right, commonest) = (percent(accuracy), percent(commonest));
+        finding(
+            "Accuracy says little here",
+            format!("it is {right}, and always naming the commonest class gives {commonest}.{ranking}"),
+        )
     }
 
     fn intervals(&self) -> Option<Finding> {
