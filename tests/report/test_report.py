@@ -130,7 +130,7 @@ def test_the_page_agrees_with_the_predictions_file(halk, show, tmp_path):
     overview, details = data(page).values()
     assert sum(stretch["hits"] for _, stretch in overview["bins"]) == held
     assert len(details) == 3
-    by_key = {(row["site"], row["time"]): row for row in rows}
+    by_key = {(row["site"], row["time"].removesuffix("Z")): row for row in rows}
     for detail in details:
         for part in (detail["spread"], detail["latest"]):
             written = [by_key[overview["map"]["name"][detail["site"]], time] for time in part["time"]]
@@ -147,7 +147,11 @@ def test_every_plot_is_drawn_and_follows_the_picked_site(halk, show, width):
         assert page.get_by_role("img", name=name).bounding_box()["width"] > 280
     page.locator("#list").get_by_role("button", name="LGA").click()
     assert page.inner_text("#site h2") == "Site LGA"
-    page.locator("#map .label", has_text="EWR").click(position={"x": 26, "y": 6})
+    # EWR is the westernmost airport, so the map's leftmost mark is its own.
+    page.locator("#map").scroll_into_view_if_needed()
+    marks = [mark.bounding_box() for mark in page.locator("#map .canvas path[fill^='#']").all()]
+    west = min(marks, key=lambda box: box["x"])
+    page.mouse.click(west["x"] + 5, west["y"] + west["height"] / 2)
     assert page.inner_text("#site h2") == "Site EWR"
     page.get_by_role("img", name="Observed and predicted").hover()
     assert re.match(r"2013-12-.*predicted: \d", page.inner_text("#site .tip:visible"), re.DOTALL)
