@@ -123,8 +123,8 @@ def test_the_page_agrees_with_the_predictions_file(halk, show, tmp_path):
     spread = math.sqrt(sum(len(own) * statistics.pvariance(own) for own in labels) / len(scored))
 
     page = show()
-    assert f"{statistics.fmean(map(abs, errors)):#.4g}" in page.inner_text("h1")
-    assert figure(page, "RMSE") == f"{math.hypot(*errors) / math.sqrt(len(errors)):#.4g}"
+    assert f"{math.hypot(*errors) / math.sqrt(len(errors)):#.4g}" in page.inner_text("h1")
+    assert figure(page, "MAE") == f"{statistics.fmean(map(abs, errors)):#.4g}"
     assert f"against {spread:#.4g}" in page.inner_text(".findings")
     assert summary["warnings"][0] in page.inner_text("#input")
     overview, details = data(page).values()
@@ -162,7 +162,7 @@ def test_the_words_need_no_script(halk, browser, tmp_path):
     halk("fit", *AIRPORTS)
     page = browser.new_page(java_script_enabled=False)
     page.goto((tmp_path / "report.html").as_uri())
-    for words in ["was predicted to within", "The intervals", "Sent in all", "--target=visib"]:
+    for words in ["was predicted with", "The intervals", "Sent in all", "--target=visib"]:
         assert words in page.inner_text("main")
 
 
@@ -193,6 +193,12 @@ def test_a_comparison_lists_every_method_and_maps_the_gain(halk, show, write, wi
     assert data(page)["overview"]["map"]["gain"] == pytest.approx(gains, abs=1e-3)
     assert page.inner_text("#map h3") == "Gain over learning alone"
     try_every_choice(page)
+
+
+def test_the_verdict_says_when_the_two_measures_disagree(halk, show):
+    auto, latest = (result["score"] for result in halk("compare", *AIRPORTS, "--only=persistence")["results"])
+    disagree = auto["rmse"] < latest["rmse"] and latest["mae"] < 0.99 * auto["mae"]
+    assert ("By MAE, repeating the latest label wins" in show().inner_text(".findings")) == disagree
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -254,6 +260,8 @@ def test_ten_thousand_sites(halk, show, write):
     page.get_by_label("Find a site").fill("meter-9876")
     page.locator("#list").get_by_role("button", name="meter-9876").click()
     assert page.inner_text("#site h2 bdi") == "meter-9876"
+    page.get_by_label("Zoom").select_option(index=3)
+    assert "meter-9876" in page.locator("#map .label").all_text_contents()
 
 
 def test_the_size_limit_holds_for_many_long_names_that_need_escaping(halk, show, write):
@@ -263,7 +271,7 @@ def test_the_size_limit_holds_for_many_long_names_that_need_escaping(halk, show,
     halk("fit", write("long.csv", HEADER + unused, rows), "--target=power", *CHEAP)
     page = show(PHONE)
     assert "10,000 of 12,000 sites are shown" in page.inner_text("#map")
-    assert len(set(data(page)["overview"]["map"]["name"])) > 99
+    assert len(set(data(page)["overview"]["map"]["name"])) == 10_000
     assert data(page)["details"]
 
 

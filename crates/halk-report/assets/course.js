@@ -2,23 +2,29 @@
 
 /** A ceiling that keeps the first rounds, when nothing is known yet, from flattening the rest. */
 function settledCeiling(...series) {
-  const highest = extent(series.flatMap((values) => values.slice(Math.floor(values.length / 10))))[1];
+  const highest = extent(series.flatMap((values) => values.slice(Math.floor(values.length / 8))))[1];
   return highest > 0 ? 1.25 * highest : Infinity;
 }
 
-function objectiveCard({ methods, classes }, rival) {
-  const [own] = methods;
-  // The mean loss is half the mean squared error, and its root is in the target's units.
-  const soFar = ({ mean_loss }) => mean_loss.map((loss) => (classes || !known(loss) ? loss : Math.sqrt(2 * loss)));
-  const title = `Objective: ${classes ? "log loss" : "RMSE"}`;
+/** Errors pooled over the last tenth of the run at each point. An RMSE pools by its square. */
+function trailing(errors, power) {
+  const reach = Math.ceil(errors.length / 10);
+  return errors.map((_, end) => {
+    const window = errors.slice(Math.max(0, end + 1 - reach), end + 1).filter(known);
+    return (sum(window.map((error) => error ** power)) / window.length) ** (1 / power);
+  });
+}
+
+function objectiveCard({ methods: [own], classes }, rival) {
+  const title = `Objective: ${classes ? "log loss" : "RMSE"}`, power = classes ? 1 : 2;
   const layers = [
-    { kind: "line", y: own.error, colour: GREY, width: 0.9, name: "recent" },
-    rival && { kind: "line", y: soFar(rival), colour: ORANGE, dash: "4 4", name: rival.name },
-    { kind: "line", y: soFar(own), colour: BLUE, width: 2.2, name: rival ? own.name : "so far" },
+    !rival && { kind: "line", y: own.error, colour: GREY, width: 0.8, name: "latest rows" },
+    rival && { kind: "line", y: trailing(rival.error, power), colour: ORANGE, dash: "4 4", name: rival.name },
+    { kind: "line", y: trailing(own.error, power), colour: BLUE, width: 2.2, name: rival ? own.name : "trend" },
   ];
   const ceiling = settledCeiling(...layers.filter(Boolean).map((layer) => layer.y));
   return card(title, null, plot(title, layers, { times: own.time, include: [0], ceiling }),
-    hint("Grey is the error of the latest rows. The rest count every row so far, the first tenth too."));
+    hint("Smoothed over the preceding tenth of the run."));
 }
 
 const ELSEWHERE = "This is not recorded when sites run in other processes, or learn nothing.";

@@ -27,7 +27,7 @@ function timeTicks(times, width) {
   const pick = (most) => [...new Set(range(most).map((k) => Math.round((k * (times.length - 1)) / (most - 1))))];
   const forms = [/^[^T]*/, /^[^T]*(T\d\d:\d\d)?/, /.*/].map((start) => (time) => time.match(start)[0].replace("T", " "));
   const ticks = forms.map((form) => {
-    const most = clamp(Math.floor(width / (7 * form(times.at(-1)).length + 36)), 2, 7);
+    const most = clamp(Math.floor(width / (7 * form(times.at(-1)).length * 1.3 + 20)), 2, 7);
     return pick(most).map((row) => [row, form(times[row])]);
   });
   // A bare date marks a row fairly only if a day is short beside the gap between ticks.
@@ -94,7 +94,7 @@ function plot(label, layers, { times, xName, height = 220, include = [], ceiling
     const toY = (y) => tenths(bottom - ((y - ys[0]) / (ys[1] - ys[0])) * (bottom - 6));
     const xTicks = times ? timeTicks(times, span) : numberTicks(xs, clamp(Math.floor(span / 64), 2, 8), xFormat);
     const xLabel = ([x, text]) => {
-      const half = 3.4 * text.length;
+      const half = 3.4 * text.length + 3;
       return svg("text", { x: clamp(toX(x), half, width - half), y: bottom + 17, "text-anchor": "middle" }, text);
     };
     const cursor = svg("path", { stroke: GREY });

@@ -9,7 +9,7 @@ use crate::text::{LONGEST_NAME, clipped, short};
 const MOST_SITES: usize = 10_000;
 const MOST_EDGES: usize = 6000;
 /// The bytes that all names share.
-const NAME_BYTES: usize = 300_000;
+const NAME_BYTES: usize = 400_000;
 /// The sites at each end of the ranking that come before the rest.
 const EXTREMES: usize = 20;
 /// Positions are whole numbers from 0 to this.

@@ -11,6 +11,7 @@ const STYLE: &str = include_str!("../assets/report.css");
 const SCRIPT: &str = concat!(
     include_str!("../assets/elements.js"),
     include_str!("../assets/plot.js"),
+    include_str!("../assets/layout.js"),
     include_str!("../assets/map.js"),
     include_str!("../assets/list.js"),
     include_str!("../assets/site.js"),

@@ -35,7 +35,7 @@ pub(crate) fn clipped(text: &str, bytes: usize) -> String {
     visible().take_while(within_half()).chain(['…']).chain(end.into_iter().rev()).collect()
 }
 
-/// The first of these sentences, and how many were left out.
+/// The first sentences of a list, and then how many were left out.
 pub(crate) fn sentences(all: &[String]) -> Vec<String> {
     const MOST: usize = 40;
     let more = (all.len() > MOST).then(|| format!("and {} more", all.len() - MOST));
@@ -119,6 +119,15 @@ mod tests {
         for piece in ["<", "\"", "\\", "\u{1}", "é", "🌧"] {
             assert!(json(&clipped(&piece.repeat(500), 60)).len() <= 60 + "\"…\"".len());
         }
+    }
+
+    #[test]
+    fn many_long_warnings_and_commands_are_cut() {
+        let long = vec!["&".repeat(5000); 5000];
+        let shown = sentences(&long);
+        assert_eq!((shown.len(), shown[40].as_str()), (41, "and 4960 more"));
+        assert!(shown.concat().replace('&', "&#38;").len() < 41_000);
+        assert_eq!(command(&long), None);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The result in words.
 
-use halk::{Score, rounded};
+use halk::{Contender, Score, rounded};
 
 use crate::labels::Guess;
 use crate::page::Subject;
@@ -31,7 +31,7 @@ impl Subject<'_> {
     /// What follows the target's name in the page's first sentence.
     pub fn headline(&self) -> String {
         match self.summary.score {
-            Score { mae: Some(mae), .. } => format!("was predicted to within {} on average", rounded(mae)),
+            Score { rmse: Some(rmse), .. } => format!("was predicted with an RMS error of {}", rounded(rmse)),
             Score { log_loss: Some(loss), .. } if self.rare_classes().is_some() => {
                 format!("was predicted with a log loss of {}", rounded(loss))
             }
@@ -49,7 +49,14 @@ impl Subject<'_> {
             finding(claim, evidence.into())
         });
         let guess = self.against_guessing().filter(|_| self.comparison.is_none());
-        let own = [guess, self.rare_classes(), self.intervals(), self.function(), self.flagged()];
+        let own = [
+            guess,
+            self.absolute_error(),
+            self.rare_classes(),
+            self.intervals(),
+            self.function(),
+            self.flagged(),
+        ];
         compared.chain(own.into_iter().flatten()).collect()
     }
 
@@ -65,6 +72,19 @@ impl Subject<'_> {
             &format!("{claim} a constant guess"),
             format!("the {measure} is {error}, against {guessed} from knowing only {guess}."),
         )
+    }
+
+    /// A target that mostly stands still can favour one method by RMSE and persistence by MAE.
+    fn absolute_error(&self) -> Option<Finding> {
+        let (own, other) =
+            (self.summary.score, self.comparison?.entry(Contender::Persistence)?.summary.score);
+        let (mae, lower) = own.mae.zip(other.mae).filter(|(own, other)| *other < (1.0 - SAME) * own)?;
+        let evidence = format!(
+            "its mean absolute error is {}, against {}. Its large errors are worse, which the RMSE weighs more.",
+            rounded(lower),
+            rounded(mae)
+        );
+        finding("By MAE, repeating the latest label wins", evidence).filter(|_| own.rmse < other.rmse)
     }
 
     fn rare_classes(&self) -> Option<Finding> {
