@@ -67,5 +67,8 @@ def _column(values: _halk._Floats | _halk._Coded, data: Data, as_text: bool) -> 
 def records(rows: Sequence[Mapping[str, Any]], first: Sequence[str], is_polars: bool = False) -> Frame:
     """A frame of rows that may lack some columns. Those of `first` are there even if there are no rows."""
     names = dict.fromkeys([*first, *(name for row in rows for name in row)])
-    columns = {name: [row.get(name) for row in rows] for name in names}
-    return sys.modules["polars"].DataFrame(columns, strict=False) if is_polars else pd.DataFrame(columns)
+    if is_polars:
+        columns = {name: [row.get(name) for row in rows] for name in names}
+        return sys.modules["polars"].DataFrame(columns, strict=False, nan_to_null=True)
+    known = [{name: value for name, value in row.items() if value is not None} for row in rows]
+    return pd.DataFrame(known, columns=list(names))

@@ -21,7 +21,7 @@ __all__ = [
 _Label = TypeVar("_Label", bound=Hashable)
 _Floats: TypeAlias = NDArray[np.float64]
 _Coded: TypeAlias = tuple[NDArray[np.int32], list[str]]
-_Values: TypeAlias = NDArray[np.float64 | np.int64 | np.datetime64] | _Coded
+_Values: TypeAlias = NDArray[np.float64 | np.int64 | np.datetime64] | _Coded | tuple[str, NDArray[np.uint32]]
 _Path: TypeAlias = str | PathLike[str]
 _Input: TypeAlias = bytes | _Path | list[tuple[str, _Values]]
 _Progress: TypeAlias = Callable[[int, int], None] | None

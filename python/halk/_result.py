@@ -97,7 +97,8 @@ class Comparison(_Reported):
             }
             for entry in self.summary["results"]
         ]
-        return records(rows, ["name"], self._is_polars)
+        error = "rmse" if self.summary["results"][0]["classes"] is None else "log_loss"
+        return records(rows, ["name", error], self._is_polars)
 
     @property
     def verdict(self) -> str:

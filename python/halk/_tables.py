@@ -95,10 +95,12 @@ def _named(rows: Any, features: Sequence[str]) -> pd.DataFrame:
 
 def _values(name: str, column: Any) -> _halk._Values:
     if not isinstance(column, pd.Series):
-        column = _from_polars(column)
+        return _from_polars(name, column)
     kind = column.dtype.kind
     if kind == "M":
         return np.asarray(column.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT", "us")))
+    if column.dtype in (np.float64, np.int64):
+        return np.asarray(column.to_numpy())
     if kind == "f":
         return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
     if kind == "m":
@@ -114,20 +116,21 @@ def _values(name: str, column: Any) -> _halk._Values:
         raise TypeError(
             f"column {name!r} holds lists or other things that are neither numbers nor text"
         ) from None
-    return codes.astype(np.int32), [
-        text.decode() if isinstance(text, bytes) else str(text) for text in distinct.tolist()
-    ]
+    texts = distinct.tolist()
+    if not isinstance(column.dtype, pd.StringDtype):
+        texts = [text.decode() if isinstance(text, bytes) else str(text) for text in texts]
+    return codes.astype(np.int32), texts
 
 
-def _from_polars(column: Any) -> pd.Series:
+def _from_polars(name: str, column: Any) -> _halk._Values:
     polars = sys.modules["polars"]
-    if column.dtype == polars.String:
-        names = column.drop_nulls().unique()
-        codes = column.cast(polars.Enum(names)).to_physical().cast(polars.Int32).fill_null(-1)
-        return pd.Series(pd.Categorical.from_codes(codes.to_numpy(), names.to_list()))
-    if column.dtype.is_nested():
-        return pd.Series(column.to_list())
-    return pd.Series(column.to_numpy(), copy=False)
+    if column.dtype in (polars.String, polars.Categorical, polars.Enum):
+        # One long text is much quicker to hand over than one for each row.
+        texts = column.cast(polars.String).fill_null("")
+        return texts.str.join("").item(), texts.str.len_bytes().to_numpy()
+    if column.dtype.is_float():
+        return np.asarray(column.to_numpy(), dtype=np.float64)
+    return _values(name, pd.Series(column.to_list() if column.dtype.is_nested() else column.to_numpy()))
 
 
 def graph_tables(sites: Any, edges: Any) -> tuple[_halk._Input | None, _halk._Input | None]:

@@ -49,7 +49,7 @@ def test_classes_come_back_as_they_went_in(farm, labels):
 
 def test_polars_types_equal_their_csv_file(farm, tmp_path):
     frame = pl.from_pandas(farm).with_columns(
-        pl.col("site").cast(pl.Categorical),
+        (pl.col("site") + "é").cast(pl.Categorical),
         time=pl.date_range(datetime.date(2024, 1, 1), datetime.date(2024, 7, 18)).gather(np.arange(600) // 3),
         air=pl.col("air").cast(pl.Int16),
         mode=pl.when(pl.col("wind") < 11).then(pl.col("mode")),

@@ -7,7 +7,7 @@ use halk::{Error, Source};
 use numpy::PyReadonlyArray1;
 use numpy::datetime::{Datetime, units::Microseconds};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyString};
 use serde_json::{Map, Value};
 
 use crate::error::{Failure, Result};
@@ -26,6 +26,8 @@ pub(crate) enum Values<'py> {
     Integer(PyReadonlyArray1<'py, i64>),
     Time(PyReadonlyArray1<'py, Datetime<Microseconds>>),
     Coded(PyReadonlyArray1<'py, i32>, Vec<String>),
+    /// Every row's text in one, and the bytes that each takes.
+    Joined(Bound<'py, PyString>, PyReadonlyArray1<'py, u32>),
 }
 
 impl Input<'_> {
@@ -42,6 +44,15 @@ impl Input<'_> {
                 Values::Integer(values) => Column::Integer(values.as_array().to_vec()),
                 Values::Time(times) => {
                     Column::Time(times.as_array().iter().map(|time| (*time).into()).collect())
+                }
+                Values::Joined(text, lengths) => {
+                    let mut rest = text.to_str()?;
+                    let cut = |length: &u32| {
+                        let (first, after) = rest.split_at_checked(*length as usize).unwrap_or_default();
+                        rest = after;
+                        first.to_owned()
+                    };
+                    Column::Text(lengths.as_array().iter().map(cut).collect())
                 }
                 Values::Coded(codes, names) => {
                     Column::Categorical { codes: codes.as_array().to_vec(), names }
