@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -43,3 +44,15 @@ def test_the_command_has_the_programs_version_and_exit_status():
     with pytest.raises(ValueError) as raised:
         halk.Network(level=2)
     assert refused.stderr == f"error: {raised.value}\n"
+
+
+def test_the_command_starts_a_clusters_nodes(farm, command, tmp_path):
+    farm.to_csv(tmp_path / "farm.csv", index=False)
+    flags = (tmp_path / "farm.csv", "--target=power", "--json")
+    replayed, live = (
+        json.loads(command("fit", *flags)),
+        json.loads(command("cluster", *flags, "--processes=2")),
+    )
+    assert live["rows"] == replayed["rows"]
+    assert live["messages"]["count"] > 0
+    assert live["score"]["rmse"] == pytest.approx(replayed["score"]["rmse"], rel=0.1)

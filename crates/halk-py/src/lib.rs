@@ -44,8 +44,7 @@ mod _halk {
     /// Runs the command line, and returns its exit status. `program` holds the words that start it again.
     #[pyfunction]
     fn run(py: Python<'_>, program: Vec<OsString>, arguments: Vec<OsString>) -> u8 {
-        _ = program;
-        py.detach(|| halk_cli::run(arguments))
+        py.detach(|| halk_cli::run_as(&program, arguments))
     }
 
     #[pymodule_init]

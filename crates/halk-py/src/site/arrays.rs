@@ -8,7 +8,7 @@ use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use super::weights::{self, Remainders};
-use super::{Recipe, Site, order};
+use super::{Pickle, Recipe, Site, order};
 use crate::error::{Failure, Result};
 use crate::input::Settings;
 use crate::watch::Watch;
@@ -130,7 +130,7 @@ impl ArrayLearner {
         Ok(Self { site, order, shuffle, remainders, function: OnceLock::new() })
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Bound<'py, PyAny>, (Vec<u8>,))> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<Pickle<'py, (Vec<u8>,)>> {
         Ok((
             py.get_type::<Self>().getattr("loads")?,
             (self.site.save(&(&self.order, self.shuffle, &self.remainders))?,),

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::rescaling::Rescaling;
 use super::slots::Slots;
 use super::weights::{self, Remainders};
-use super::{Recipe, Site, too_wide};
+use super::{Pickle, Recipe, Site, too_wide};
 use crate::cell::as_dict;
 use crate::error::Result;
 use crate::input::Settings;
@@ -167,7 +167,7 @@ impl DictLearner {
         Ok(Self { site, slots: Slots::new(names, slots)?, memory, inputs: Vec::new() })
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Bound<'py, PyAny>, (Vec<u8>, Bound<'py, PyDict>))> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<Pickle<'py, (Vec<u8>, Bound<'py, PyDict>)>> {
         let content = self.site.save(&(&self.slots.slots, &self.memory, &self.site.asked))?;
         Ok((py.get_type::<Self>().getattr("loads")?, (content, self.slots.names.bind(py).copy()?)))
     }

@@ -29,6 +29,9 @@ const ORIGIN: &str = "the pickle";
 static CLASS_NAMES: LazyLock<Vec<String>> =
     LazyLock::new(|| (0..MOST_CLASSES).map(|class| class.to_string()).collect());
 
+/// What `__reduce__` returns: a function, and the arguments from which it makes the object again.
+type Pickle<'py, Arguments> = (pyo3::Bound<'py, pyo3::PyAny>, Arguments);
+
 /// What an agent is built from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Recipe {
