@@ -1,4 +1,4 @@
-"""Live nodes as real processes over TLS on loopback: speed, latency, memory, and 10,000 sites. Needs Linux."""
+"""Live nodes as processes over TLS on loopback: speed, latency, memory, and 10,000 sites. Needs Linux."""
 
 import json
 import math
@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import tasks
 from harness import Context, Figure
 
 FEATURES = ["a", "b", "c", "d"]
@@ -70,7 +71,9 @@ def read_lines(output: IO[bytes] | None, lines: int) -> None:
 def running(context: Context, config: Path, answers: bool = True) -> Iterator[Node]:
     command = [str(context.halk), "node", str(config)]
     output = subprocess.PIPE if answers else subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=output, stderr=subprocess.DEVNULL
+    ) as process:
         try:
             yield Node(context, config, process)
         finally:
@@ -79,15 +82,21 @@ def running(context: Context, config: Path, answers: bool = True) -> Iterator[No
 
 def free_ports(count: int) -> list[int]:
     with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+        return [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
+        ]
 
 
 def deploy(context: Context, name: str, hosts: dict[str, int], features: list[str], *flags: object) -> Path:
     """Deploys each site to the node with its number."""
     ports, table = free_ports(max(hosts.values()) + 1), context.scratch / f"{name}.csv"
-    table.write_text("site,address\n" + "".join(f"{site},127.0.0.1:{ports[node]}\n" for site, node in hosts.items()))
+    table.write_text(
+        "site,address\n" + "".join(f"{site},127.0.0.1:{ports[node]}\n" for site, node in hosts.items())
+    )
     out = context.scratch / name
-    context.run("deploy", "--out", out, "--hosts", table, "--target", "y", "--features", ",".join(features), *flags)
+    context.run(
+        "deploy", "--out", out, "--hosts", table, "--target", "y", "--features", ",".join(features), *flags
+    )
     return out
 
 
@@ -103,7 +112,11 @@ def blocks(seed: int, first: int, count: int, labelled: float = 1.0) -> Iterator
         cells = dict(zip(FEATURES, x, strict=True))
         if rng.random() < labelled:
             cells["y"] = math.sin(2 * x[0]) + x[1] * x[2] + 0.5 * x[3] + rng.gauss(0, 0.1)
-        lines.append(f'{{"time":@{row:04},' + ",".join(f'"{name}":{value:.5f}' for name, value in cells.items()) + "}\n")
+        lines.append(
+            f'{{"time":@{row:04},'
+            + ",".join(f'"{name}":{value:.5f}' for name, value in cells.items())
+            + "}\n"
+        )
     template = "".join(lines).encode()
     return (template.replace(b"@", b"%d" % (block + 1)) for block in range(first, first + count))
 
@@ -114,13 +127,15 @@ def four_neighbours(context: Context) -> Iterator[Figure]:
     edges.write_text("from,to\n" + "".join(f"hub,{site}\n" for site in sites[1:]))
     out = deploy(context, "star-net", {site: k for k, site in enumerate(sites)}, FEATURES, "--edges", edges)
     with ExitStack() as stack:
-        hub, *others = (stack.enter_context(running(context, out / site / "node.toml", site == "hub")) for site in sites)
+        hub, *others = (
+            stack.enter_context(running(context, out / site / "node.toml", site == "hub")) for site in sites
+        )
         hub.wait_until(all_up)
         feeds = [b"".join(blocks(seed, 0, 6)).splitlines(keepends=True) for seed in range(1, 5)]
         fed, start = [0] * 4, time.perf_counter()
 
         def feed_neighbours() -> None:
-            """Keeps each neighbour at 1,000 readings a second, ten at a time and out of step with the others."""
+            """Keeps each neighbour at 1,000 readings a second, ten at a time and each at its own moment."""
             for k, (node, lines) in enumerate(zip(others, feeds, strict=True)):
                 due = int(1000 * (time.perf_counter() - start) + 2.5 * k) // 10 * 10
                 node.write(b"".join(lines[fed[k] : due]))
@@ -135,8 +150,16 @@ def four_neighbours(context: Context) -> Iterator[Figure]:
             read_lines(hub.process.stdout, 1)
             waits.append(1000 * (time.perf_counter() - sent))
         waits.sort()
-        detail = f"median {waits[BLOCK // 2]:.3f} ms, worst {waits[-1]:.1f} ms; each neighbour at the same rate"
-        yield Figure("p99 from reading to prediction, 1,000 a second", waits[BLOCK * 99 // 100], "ms", at_most=1, detail=detail)
+        detail = (
+            f"median {waits[BLOCK // 2]:.3f} ms, worst {waits[-1]:.1f} ms; each neighbour at the same rate"
+        )
+        yield Figure(
+            "p99 from reading to prediction, 1,000 a second",
+            waits[BLOCK * 99 // 100],
+            "ms",
+            at_most=1,
+            detail=detail,
+        )
 
         def interleaved(blocks: Iterable[bytes]) -> Iterator[bytes]:
             for block in blocks:
@@ -146,11 +169,16 @@ def four_neighbours(context: Context) -> Iterator[Figure]:
         burst, before, began = list(blocks(0, 1, 100)), hub.status()["peers"], time.perf_counter()
         hub.stream(interleaved(burst), len(burst) * BLOCK)
         rate, after = len(burst) * BLOCK / (time.perf_counter() - began), hub.status()
-        sent, heard = ([new[key] - old[key] for old, new in zip(before, after["peers"], strict=True)] for key in ("sent", "received"))
+        sent, heard = (
+            [new[key] - old[key] for old, new in zip(before, after["peers"], strict=True)]
+            for key in ("sent", "received")
+        )
         if not all_up(after) or min(sent + heard) == 0:
             raise RuntimeError(f"a neighbour was not live: {after['peers']}")
         detail = f"{sum(sent)} messages sent, {sum(heard)} received"
-        yield Figure("readings through one node with four live neighbours", rate, "/s", at_least=50_000, detail=detail)
+        yield Figure(
+            "readings through one node with four live neighbours", rate, "/s", at_least=50_000, detail=detail
+        )
         yield Figure("peak memory of that one-site node", hub.memory() / MEGABYTE, "MB", at_most=40)
 
 
@@ -182,7 +210,9 @@ def many_sites(context: Context, count: int, rounds: int, processes: int = 4) ->
             label = math.sin(2 * a + 3 * x) + y * b + rng.gauss(0, 0.1)
             shares[hosts[site]].append(f"{now},{site},{a:.4f},{b:.4f},{label:.4f}\n".encode())
     with ExitStack() as stack:
-        nodes = [stack.enter_context(running(context, out / f"node-{k + 1}/node.toml")) for k in range(processes)]
+        nodes = [
+            stack.enter_context(running(context, out / f"node-{k + 1}/node.toml")) for k in range(processes)
+        ]
         for node in nodes:
             node.wait_until(all_up)
             node.write(b"time,site,a,b,y\n")
@@ -190,7 +220,10 @@ def many_sites(context: Context, count: int, rounds: int, processes: int = 4) ->
         for shares in feeds:
             for node, lines in zip(nodes, shares, strict=True):
                 threading.Thread(target=node.write, args=(b"".join(lines),), daemon=True).start()
-            readers = [threading.Thread(target=read_lines, args=(node.process.stdout, len(lines))) for node, lines in zip(nodes, shares, strict=True)]
+            readers = [
+                threading.Thread(target=read_lines, args=(node.process.stdout, len(lines)))
+                for node, lines in zip(nodes, shares, strict=True)
+            ]
             for reader in readers:
                 reader.start()
             for reader in readers:
@@ -205,21 +238,33 @@ def many_sites(context: Context, count: int, rounds: int, processes: int = 4) ->
     per_reading = sum(peer["bytes_sent"] for peer in peers) / crossing / rounds
     name = f"{count:,} sites of {rounds:,} rows on {processes} nodes"
     yield Figure(f"{name}: time", seconds, "s", detail=f"{crossing} links between nodes, {drops} drops")
-    yield Figure(f"{name}: peak memory per site", memory / count / 1e3, "kB", detail=f"{memory / MEGABYTE:.0f} MB in all")
+    yield Figure(
+        f"{name}: peak memory per site",
+        memory / count / 1e3,
+        "kB",
+        detail=f"{memory / MEGABYTE:.0f} MB in all",
+    )
     detail = f"{per_reading * 1440 / 1e3:.0f} kB a day at a reading a minute, without TLS and TCP"
     yield Figure(f"{name}: per link and reading", per_reading, "bytes", detail=detail)
 
 
-def cluster_against_fit(context: Context, tasks: Path) -> Iterator[Figure]:
-    for task in sorted(tasks.iterdir()):
-        target = (task / "samples.csv").read_text().partition("\n")[0].split(",")[-1]
-        arguments: list[object] = [task / "samples.csv", "--target", target]
-        if (task / "sites.csv").exists():
-            arguments += ["--sites", task / "sites.csv"]
-        fit, cluster = context.fit(*arguments), json.loads(context.run("cluster", *arguments, "--processes", 3, "--json"))
+def cluster_against_fit(context: Context) -> Iterator[Figure]:
+    for task in tasks.given(context):
+        arguments = task.arguments()
+        fit, cluster = (
+            context.fit(*arguments),
+            json.loads(context.run("cluster", *arguments, "--processes", 3, "--json")),
+        )
         score = "rmse" if "rmse" in fit["score"] else "log_loss"
         ratio, detail = cluster["score"][score] / fit["score"][score], f"{cluster['seconds']['total']:.1f} s"
-        yield Figure(f"{task.name}: {score} of cluster over that of fit", ratio, "x", at_most=1.05, at_least=0.95, detail=detail)
+        yield Figure(
+            f"{task.name}: {score} of cluster over that of fit",
+            ratio,
+            "x",
+            at_most=1.05,
+            at_least=0.95,
+            detail=detail,
+        )
 
 
 def run(context: Context) -> Iterator[Figure]:
@@ -227,5 +272,4 @@ def run(context: Context) -> Iterator[Figure]:
     yield from long_run(context)
     yield from many_sites(context, 10_000, 100)
     yield from many_sites(context, 1_000, 2_000)
-    if context.data is not None:
-        yield from cluster_against_fit(context, context.data / "tasks")
+    yield from cluster_against_fit(context)

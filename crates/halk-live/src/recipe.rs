@@ -14,7 +14,7 @@ use crate::host::Placement;
 use crate::mesh::terms::Terms;
 use crate::state::State;
 use crate::state::snapshot::{CHECKPOINT, SavedSite};
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 /// The settings that are frozen in a node's state.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -75,7 +75,17 @@ impl Start {
     pub fn load(config: &Config) -> Result<Self> {
         match &config.model {
             Some(path) if is_checkpoint(path) => Ok(Self::of_state(&State::read(path)?)),
-            Some(path) => Ok(Self::of_model(path)?.0),
+            Some(path) => {
+                let (start, graph) = Self::of_model(path)?;
+                match graph.sites().first() {
+                    Some(known) if !config.sites.iter().any(|site| graph.find(&site.name).is_some()) => {
+                        let help =
+                            format!("name one of its own in the config, as in name = {:?}", known.name);
+                        Err(files::fault(path, format!("the model has no site {:?}; {help}", config.name())))
+                    }
+                    _ => Ok(start),
+                }
+            }
             None => Self::of_settings(config),
         }
     }

@@ -71,6 +71,10 @@ fn linked_sites_in_one_node_go_on_from_a_backtest_as_the_replay_would() {
     let flags = "--target visib --features temp,humid,wind_speed --lags 1";
     folder.halk(&format!("fit history.csv {flags} --out model.halk"));
     folder.halk("deploy --out net --model model.halk --nodes 1");
+    folder.write("lone.toml", "model = \"model.halk\"");
+    assert!(folder.refusal("node lone.toml").contains("name = \"EWR\""));
+    folder.write("lone.toml", "model = \"model.halk\"\nname = \"EWR\"");
+    assert_eq!(folder.answers("lone.toml", airports(1))[0]["event"], "late");
     let rest = format!("{}\n{}", whole.lines().next().unwrap(), &whole[history.len()..]);
     let replayed = folder.replay(&format!("whole.csv {flags}"));
     assert_all_same(&folder.answers("net/node-1/node.toml", rest), &replayed[history.lines().count() - 1..]);

@@ -17,7 +17,8 @@ use crate::{Error, Result};
 /// A paced node may be slow, but never far ahead, so no frame is dropped.
 const PACE: Pace =
     Pace { heartbeat: Duration::from_millis(250), lease: Duration::from_secs(600), backlog: usize::MAX };
-const TIME_TO_CONNECT: Duration = Duration::from_secs(60);
+/// The silence after which a node counts as unreachable.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub(super) struct Lockstep {
     mesh: Mesh,
@@ -35,16 +36,31 @@ impl Lockstep {
         let mesh = Mesh::open(config, &Terms::default(), PACE, move |arrival| _ = arrive.send(arrival))?;
         let directory = Directory::new(&config.placements(), &config.peers);
         let (parcels, frames) = config.peers.iter().map(|_| Default::default()).unzip();
-        let (mut new, start) = (Self { mesh, directory, arrivals, parcels, frames }, Instant::now());
-        while new.frames.iter().any(|(_, last)| last.is_none()) {
-            new.wait(TIME_TO_CONNECT.saturating_sub(start.elapsed()))?;
+        let mut new = Self { mesh, directory, arrivals, parcels, frames };
+        while let Some(peer) = new.frames.iter().position(|(_, last)| last.is_none()) {
+            new.wait_for(peer)?;
         }
         Ok(new)
     }
 
-    /// Files the next frame from any peer.
-    fn wait(&mut self, patience: Duration) -> Result<()> {
-        let arrival = self.arrivals.recv_timeout(patience).map_err(|_| broken("a node is silent"))?;
+    /// Files frames until one, if only a heartbeat, comes from this peer.
+    fn wait_for(&mut self, peer: usize) -> Result<()> {
+        let (before, mut waited) = (self.frames[peer].1, Duration::ZERO);
+        while self.frames[peer].1 == before {
+            let start = Instant::now();
+            if let Ok(arrival) = self.arrivals.recv_timeout(PACE.heartbeat) {
+                self.file(arrival)?;
+            }
+            // Time during which this process was suspended is not the peer's silence.
+            waited += start.elapsed().min(PACE.heartbeat);
+            if waited > PATIENCE {
+                return Err(broken("a node is silent"));
+            }
+        }
+        Ok(())
+    }
+
+    fn file(&mut self, arrival: Arrival) -> Result<()> {
         let (header, items) = frame::unseal(&arrival.bytes).map_err(|_| broken("a frame is malformed"))?;
         let (frames, last) = &mut self.frames[arrival.peer];
         if last.replace(header.number).is_some_and(|last| last + 1 != header.number) {
@@ -60,7 +76,7 @@ impl Lockstep {
     fn collect(&mut self, peer: usize, inbox: &mut Inbox) -> Result<bool> {
         loop {
             let Some(arrival) = self.frames[peer].0.pop_front() else {
-                self.wait(PACE.lease)?;
+                self.wait_for(peer)?;
                 continue;
             };
             let items = frame::unseal(&arrival.bytes).map_or(&[][..], |(_, items)| items);

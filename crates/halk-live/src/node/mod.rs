@@ -30,6 +30,8 @@ const LINGER: Duration = Duration::from_millis(100);
 const GATHER: Duration = Duration::from_millis(20);
 /// How often an idle node looks at its clocks.
 const IDLE: Duration = Duration::from_millis(200);
+/// How long after its start a node that is stopping still waits for its links to come up.
+const GREETING: Duration = Duration::from_secs(1);
 /// The most wakings whose events share one write to the journal.
 const TURN: usize = 64;
 
@@ -129,8 +131,8 @@ fn stop_on_signal(waker: Sender<Wake>) -> Result<()> {
 
 impl Node {
     fn serve(&mut self, wakes: &Receiver<Wake>, stay: bool) -> Result<()> {
-        let mut ending = None;
-        while ending.is_none() {
+        let (mut ending, started) = (None, Instant::now());
+        loop {
             let busy = self.peers.has_letters() || self.is_awaited();
             let first = wakes.recv_timeout(if busy { GATHER } else { IDLE });
             for wake in first.into_iter().chain(wakes.try_iter().take(TURN)) {
@@ -149,8 +151,12 @@ impl Node {
             self.input.unpublished += self.feed.flush()?;
             self.receipts.drain(..).for_each(|receipt| receipt());
             self.tend(ending.is_some())?;
+            // A short file can be over before the links are up, and the neighbours should still hear of it.
+            let greeting = self.peers.has_letters_for_newcomer() && started.elapsed() < GREETING;
+            if let Some(outcome) = ending.take_if(|_| !greeting) {
+                return outcome;
+            }
         }
-        ending.unwrap_or(Ok(()))
     }
 
     /// Whether a neighbour would gain by the end of the open round. If none would, it stays open as in a replay.

@@ -263,6 +263,10 @@ impl Peers {
         self.peers.iter().any(|peer| peer.parcel.letters > 0)
     }
 
+    pub fn has_letters_for_newcomer(&self) -> bool {
+        self.peers.iter().any(|peer| peer.parcel.letters > 0 && peer.report.state == PeerState::Connecting)
+    }
+
     /// The index of the peer that hosts the neighbour on a link.
     pub fn host(&self, end: End) -> Option<usize> {
         self.directory.host(end)
