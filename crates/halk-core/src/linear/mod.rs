@@ -183,10 +183,13 @@ impl Learner for Linear {
         extend_scaled(&scaling.axes, x, basis);
         // The average has less noise and the current weights follow change, so use whichever has done better.
         let best = if cost_of_average.mean < 0.0 { average } else { weights };
-        for (scores, weights) in [(values, best), (function, average)] {
-            scores.extend(weights.iter().map(|weights| dot(weights, basis)));
-            self.readout.apply(scores);
+        function.extend(average.iter().map(|weights| dot(weights, basis)));
+        if self.spec.options.scales() {
+            scaling.rein_in(&mut basis[1..]);
         }
+        values.extend(best.iter().map(|weights| dot(weights, basis)));
+        self.readout.apply(function);
+        self.readout.apply(values);
         basis.clear();
     }
 

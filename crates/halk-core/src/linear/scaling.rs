@@ -49,6 +49,13 @@ impl Scaling {
         is_due
     }
 
+    /// Limits standardised features to a little more than the √n that n inputs can reach. Two inputs that
+    /// happen to be close would otherwise set a slope that is absurd at the third.
+    pub fn rein_in(&self, z: &mut [f64]) {
+        let reach = 2.0 + (self.seen as f64).sqrt();
+        z.iter_mut().for_each(|z| *z = z.clamp(-reach, reach));
+    }
+
     pub fn spread(&self, feature: usize) -> Spread {
         let moments = self.moments[feature];
         Spread { count: moments.count, mean: moments.mean, deviation: moments.variance().sqrt() }

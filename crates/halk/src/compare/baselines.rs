@@ -58,10 +58,12 @@ impl Centre {
         Ok(Self { replay, identities, lags, width, features: Vec::new(), traffic: Traffic::default() })
     }
 
-    fn push(&mut self, x: &[f64], site: usize, past: &Past) {
+    fn push(&mut self, x: &[f64], site: usize, past: &Past, labels_persist: bool) {
         self.features.extend(x.iter().chain(&self.identities[site]));
         self.features.push(past.latest[0].map_or(f64::NAN, |_| past.moments.mean));
-        self.features.extend(past.latest[..self.lags].iter().map(|label| label.unwrap_or(f64::NAN)));
+        // Labels that say nothing about the next would only be noise to the kernel, so they go as missing.
+        let lag = |label: &Option<f64>| label.filter(|_| labels_persist).unwrap_or(f64::NAN);
+        self.features.extend(past.latest[..self.lags].iter().map(lag));
         // Every row travels to the centre.
         self.traffic += Traffic { count: 1, bytes: 8 * (x.len() as u64 + 1) };
     }
@@ -115,7 +117,7 @@ impl Backend for &mut Baseline {
             self.history.advance(round);
             let past = &self.history.sites[site as usize];
             if let Some(centre) = &mut self.centre {
-                centre.push(rounds.x(row), site as usize, past);
+                centre.push(rounds.x(row), site as usize, past, self.history.labels_persist());
             } else {
                 guess(self.name, past, rounds.classes.is_some(), &mut prediction.values);
                 answers.push(&prediction, false, rounds.classes.unwrap_or_default(), rounds.classes);

@@ -26,6 +26,8 @@ pub(super) struct History {
     /// Labels that have not arrived, with their round and site.
     waiting: VecDeque<(u64, usize, f64)>,
     delay: u64,
+    /// Over all sites, the squared errors of the latest label and of the mean as guesses of the next.
+    errors: [f64; 2],
     /// `None` for classes, which are never wild.
     bounds: Option<(f64, f64)>,
 }
@@ -36,10 +38,16 @@ impl History {
         Self {
             sites: vec![past; blueprint.graph.sites().len()],
             waiting: VecDeque::new(),
+            errors: [0.0; 2],
             delay: blueprint.settings.delay(),
             bounds: (!blueprint.classifies())
                 .then(|| blueprint.schema.target_bounds().unwrap_or((f64::MIN, f64::MAX))),
         }
+    }
+
+    /// Whether a label has so far said something about the next. If not, it errs twice as much as the mean.
+    pub fn labels_persist(&self) -> bool {
+        self.errors[0] < 1.5 * self.errors[1]
     }
 
     pub fn post(&mut self, round: u64, site: usize, label: f64) {
@@ -56,6 +64,11 @@ impl History {
                 Some((low, high)) if !(low..=high).contains(&label) || past.screen.observe(label) => continue,
                 Some(_) => {}
                 None => past.counts[label as usize] += 1.0,
+            }
+            // Until a mean rests on a few labels, it is hardly different from the latest.
+            if let Some(latest) = past.latest[0].filter(|_| past.moments.count >= 5.0) {
+                self.errors[0] += (label - latest).powi(2);
+                self.errors[1] += (label - past.moments.mean).powi(2);
             }
             past.repeats += f64::from(past.latest[0] == Some(label));
             past.latest = [Some(label), past.latest[0]];

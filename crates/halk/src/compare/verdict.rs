@@ -76,11 +76,11 @@ pub(super) fn sentences(comparison: &Comparison) -> Vec<String> {
     if let Some(pooled) = comparison.error(Contender::Pooled).filter(|_| summary.sites.len() > 1) {
         let (standing, words) = against(error, pooled);
         let lead = match standing {
-            Standing::Lower | Standing::Same => "Pooling the data gains nothing",
-            Standing::Higher => "Pooling the data does better",
+            Standing::Lower | Standing::Same => "A central model does no better",
+            Standing::Higher => "A central model does better",
         };
         sentences
-            .push(format!("{lead}: the error is {words} that of one central model ({}).", rounded(pooled)));
+            .push(format!("{lead}: the error is {words} that of pooling all rows ({}).", rounded(pooled)));
     }
     if let Some((name, best)) = best_of(&Contender::is_networked).filter(|best| best.1 < (1.0 - SAME) * error)
     {

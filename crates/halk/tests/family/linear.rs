@@ -149,6 +149,16 @@ fn a_feature_that_barely_moves_at_one_site_does_not_upset_the_others() {
 }
 
 #[test]
+fn two_close_inputs_do_not_make_the_third_prediction_absurd() {
+    let mut readings = lines(&[0.0], 3);
+    for (reading, (x, y)) in readings.iter_mut().zip([(1.0, 0.0), (1.001, 1.0), (1.9, 0.5)]) {
+        (reading.x[0], reading.y) = (x, y);
+    }
+    let third = fit(&readings, "method=diffusion").said[2].value();
+    assert!(third.abs() < 3.0, "{third}");
+}
+
+#[test]
 fn settings_that_cannot_work_are_named() {
     for (words, named) in [("step=50", "--step 50"), ("kernel=gaussian", "--kernel")] {
         let error =
