@@ -6,11 +6,13 @@ use super::basis::Basis;
 use super::coordinate::Coordinate;
 use super::function::{Surface, largest};
 use super::plan::Plan;
+use super::relevance;
 use super::rows::Row;
 use super::settings::Settings;
 use super::trust::lower_median;
 
 use crate::Kernel;
+use crate::vector::add_scaled;
 
 /// The first guess at the kernel's length, in units of the inputs' spread.
 const LENGTH: f64 = 1.25;
@@ -21,7 +23,7 @@ const LINEAR: f64 = 0.12;
 const FLOOR: f64 = 0.3;
 /// The rows of its own that a site needs to compare two lengths.
 const TRIAL_ROWS: f64 = 64.0;
-/// The rows at which the function's gradients are measured.
+/// The rows on which the atoms' reach is measured.
 const PROBES: usize = 64;
 /// The most features for which a missing one is estimated from the others.
 const MOST_IMPUTED: usize = 128;
@@ -61,7 +63,9 @@ pub(super) fn basis(settings: &Settings, old: &Surface, brief: &Brief<'_>, plan:
     }
     let unexplained = fit_imputation(settings, &mut basis, &rows);
 
-    let steep = steepness(old, &rows);
+    let steep = relevance::steepness(old, &rows);
+    let mut curving = relevance::missed_curvature(old, brief.own);
+    add_scaled(&mut curving, 1.0, &steep);
     let length = match settings.bandwidth {
         Some(bandwidth) => bandwidth,
         None if spread == 0.0 || !(settings.scales || basis.kernel.is_local()) => 1.0,
@@ -69,7 +73,8 @@ pub(super) fn basis(settings: &Settings, old: &Surface, brief: &Brief<'_>, plan:
     };
     let active: Vec<_> = basis.coordinates.iter().map(|coordinate| coordinate.gain > 0.0).collect();
     let floor = FLOOR * (300.0 / brief.remembered).min(1.0).sqrt() * (10.0 / spread.max(1.0)).min(1.0);
-    let (curved, straight) = (relevance(&steep, &active, floor), relevance(&steep, &active, FLOOR));
+    let (curved, straight) =
+        (relevance::shares(&curving, &active, floor), relevance::shares(&steep, &active, FLOOR));
     for (k, coordinate) in basis.coordinates.iter_mut().enumerate() {
         coordinate.worth = steep[k] * unexplained[k];
         (coordinate.bend, coordinate.slope) = if settings.shapes_basis() {
@@ -120,46 +125,6 @@ fn fit_imputation(settings: &Settings, basis: &mut Basis, rows: &[Row<'_>]) -> V
         left
     };
     (0..width).map(regress).collect()
-}
-
-/// For each feature, the mean square of the old function's slope per standard deviation.
-fn steepness(old: &Surface, rows: &[Row<'_>]) -> Vec<f64> {
-    let (basis, width) = (&old.basis, old.basis.coordinates.len());
-    let atoms =
-        Matrix::from_columns(width, basis.atoms.len(), |atom, cells| cells.extend(basis.atoms.get(atom)));
-    let [mut z, mut u, mut slopes, mut squares] = [(); 4].map(|()| vec![0.0; width]);
-    let (probes, mut near) = (if width > 1 { rows.len().min(PROBES) } else { 0 }, Vec::new());
-    for row in &rows[..probes] {
-        basis.standardise(row.x, &mut z);
-        basis.place(&z, &mut u);
-        // ∂κ/∂u = 3 exp(−r) (atom − u) for Matérn-3/2. For other kernels it is a rough guide.
-        near.clear();
-        near.extend(atoms.columns().map(|atom| {
-            (-(3.0 * atom.iter().zip(&u).map(|(a, u)| (a - u) * (a - u)).sum::<f64>()).sqrt()).exp()
-        }));
-        for weights in old.weights.columns() {
-            slopes.fill(0.0);
-            let mut total = 0.0;
-            for ((atom, weight), decay) in atoms.columns().zip(&weights[basis.first_atom()..]).zip(&near) {
-                slopes.iter_mut().zip(atom).for_each(|(slope, atom)| *slope += weight * decay * atom);
-                total += weight * decay;
-            }
-            for (k, coordinate) in basis.coordinates.iter().enumerate() {
-                let slope =
-                    3.0 * (slopes[k] - total * u[k]) * coordinate.bend + weights[1 + k] * coordinate.slope;
-                squares[k] += slope * slope / probes as f64;
-            }
-        }
-    }
-    squares
-}
-
-/// Shares that follow `sizes`, with a floor, and that average 1 over the active features.
-fn relevance(sizes: &[f64], active: &[bool], floor: f64) -> Vec<f64> {
-    let count = active.iter().filter(|active| **active).count().max(1) as f64;
-    let mean = sizes.iter().zip(active).map(|(size, active)| size * f64::from(*active)).sum::<f64>() / count;
-    let share = |size: &f64| if mean.is_normal() { (size / mean + floor) / (1.0 + floor) } else { 1.0 };
-    sizes.iter().map(share).collect()
 }
 
 fn reach(basis: &Basis, rows: &[Row<'_>]) -> f64 {

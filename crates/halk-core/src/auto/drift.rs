@@ -13,14 +13,16 @@ const RECORD_ROWS: f64 = 60.0;
 /// The correction's ridge.
 const DRIFT_RIDGE: f64 = 0.1;
 /// The share of the squared error that the correction must explain before older rows are dropped.
-const CHANGE: f64 = 0.25;
+const CHANGE: f64 = 0.45;
+/// The most rows of one batch that count toward forgetting.
+const FORGET_CAP: f64 = 32.0;
 /// The rows over which memory falls by the share of the error that the correction leaves.
 const FORGET_ROWS: f64 = 16.0;
 /// The standard errors by which it must have succeeded on the residuals, and on their steps.
 const LEVEL_DOUBT: f64 = 2.5;
 const STEP_DOUBT: f64 = 1.5;
 /// The share of the residuals that it must explain to count whatever their steps say.
-const SHIFT: f64 = 0.7;
+const SHIFT: f64 = 0.85;
 /// The share that it must explain before it is used.
 const USEFUL: f64 = 0.02;
 
@@ -63,9 +65,13 @@ impl Drift {
     }
 
     /// The share of its memory that the site should keep, after a batch of `rows`.
-    pub fn keep(&self, rows: f64) -> f64 {
+    pub fn keep(&mut self, rows: f64) -> f64 {
         let left = (1.0 - self.merit().1) / (1.0 - CHANGE);
-        left.clamp(1e-3, 1.0).powf(rows / FORGET_ROWS).max(0.01)
+        let keep = left.clamp(1e-3, 1.0).powf(rows.min(FORGET_CAP) / FORGET_ROWS).max(0.01);
+        // The record is about a function that fades with that memory.
+        self.levels.fade(keep);
+        self.steps.fade(keep);
+        keep
     }
 
     pub fn absorb(&mut self, gram: Matrix, rows: f64) {
@@ -104,7 +110,7 @@ impl Drift {
 const ALLOWED: f64 = 2.0;
 const MOST_SURPRISE: f64 = 12.0;
 /// The sum at which the alarm rings.
-const RINGS: f64 = 70.0;
+const RINGS: f64 = 100.0;
 /// The labels that may wait for a fit after an alarm: at least this many, and this share of those since.
 const HASTE: f64 = 8.0;
 const WARY: f64 = 0.4;

@@ -18,6 +18,7 @@ mod rebuild;
 mod record;
 mod refit;
 mod regression;
+mod relevance;
 mod rows;
 mod settings;
 mod statistics;

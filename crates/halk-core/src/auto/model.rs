@@ -20,6 +20,8 @@ pub(super) const REFIT: f64 = 0.1;
 pub(super) const BATCH: usize = 256;
 /// The most reports that wait for one.
 const MOST_REPORTS: usize = 4 * BATCH;
+/// The share of all its labels that a site lets wait, however much it has forgotten.
+const MATURE: f64 = 0.01;
 /// The least rate at which the running level follows the labels.
 const LEVEL_RATE: f64 = 0.01;
 
@@ -140,8 +142,10 @@ impl Model {
 
     /// Whether enough rows wait for a fit.
     pub fn is_due(&self) -> bool {
-        self.labels.len() as f64 > (REFIT * self.own.sample.seen).min(self.alarm.patience())
-            || self.reports.len() as f64 > (REFIT * self.remembered()).min(MOST_REPORTS as f64)
+        // Forgetting makes a site young again, but not so young that a few rows are worth a fit.
+        let least = MATURE * self.learned;
+        self.labels.len() as f64 > (REFIT * self.own.sample.seen).max(least).min(self.alarm.patience())
+            || self.reports.len() as f64 > (REFIT * self.remembered()).max(least).min(MOST_REPORTS as f64)
     }
 
     pub fn redesign(&mut self) {

@@ -10,7 +10,7 @@ use super::settings::Settings;
 /// The growth in rows between bases, while every row is still held.
 const EARLY_GROWTH: f64 = 1.25;
 /// The same later, when a new basis costs more and gains less.
-const LATE_GROWTH: f64 = 1.6;
+const LATE_GROWTH: f64 = 2.0;
 /// The fewest rows that a sample has room for.
 const SAMPLE: f64 = 320.0;
 /// The atoms that a site starts with in regression.
@@ -19,7 +19,7 @@ const FIRST_ATOMS: f64 = 32.0;
 const FIRST_CLASS_ATOMS: f64 = 64.0;
 /// The share by which half the first atoms must raise the squared error before the atoms are doubled.
 /// It grows with the atoms, as their cost does.
-const PRICE: f64 = 0.06;
+const PRICE: f64 = 0.1;
 /// The share of that price below which the atoms are halved again.
 const SPARE: f64 = 0.15;
 /// What is added to the price, over the rows that the trial rests on.

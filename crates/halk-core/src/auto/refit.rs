@@ -13,6 +13,9 @@ use crate::vector::dot;
 const NEWS: f64 = 0.2;
 /// The most rows that are reported after one fit.
 const MOST_NEWS: f64 = 12.0;
+/// The labels by which the growth between solutions of the grid has doubled, and the most that it is multiplied.
+const SLOWING: f64 = 1000.0;
+const MOST_SLOWING: f64 = 3.0;
 /// The labels from which on a site has a past to drift from.
 const SETTLED: f64 = 100.0;
 
@@ -35,7 +38,9 @@ impl Model {
         if !first {
             self.judge_candidates(&before, &design, &labels.tags);
             self.judge_sources([(&design, &labels.tags), (&heard_design, &reports.tags)]);
-            self.forget(settings.half_life.map_or(self.drift.keep(count), |life| (-count / life).exp2()));
+            let keep =
+                settings.half_life.map_or_else(|| self.drift.keep(count), |life| (-count / life).exp2());
+            self.forget(keep);
         }
 
         let complete = self.own.sample.complete && self.heard.sample.complete;
@@ -48,7 +53,8 @@ impl Model {
         self.absorb_reports(settings, &mut reports, &heard_design);
 
         let known = [self.own.sample.seen, self.remembered()];
-        let grown = self.fit.unsolved.iter().zip(known).any(|(new, all)| *new > REFIT * (all - new));
+        let growth = REFIT * (1.0 + self.learned / SLOWING).min(MOST_SLOWING);
+        let grown = self.fit.unsolved.iter().zip(known).any(|(new, all)| *new > growth * (all - new));
         let solves = thorough || rebuilds || grown;
         if self.is_fitted() {
             self.solve(settings, solves);
