@@ -31,7 +31,8 @@ class Figure:
         bounds = [(">=", self.at_least), ("<=", self.at_most)]
         goal = " ".join(f"{sign} {bound:g}" for sign, bound in bounds if bound is not None)
         verdict = ("met" if self.met else "MISSED") if goal else ""
-        return f"{self.name:<66} {self.value:>9.4g} {self.unit:<7} {goal:<14} {verdict:<6} {self.detail}".rstrip()
+        measured = f"{self.name:<66} {self.value:>9.4g} {self.unit:<7}"
+        return f"{measured} {goal:<14} {verdict:<6} {self.detail}".rstrip()
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,10 @@ import pandas as pd
 from harness import Context, Figure
 
 NATIVE = Path(__file__).parent / "native"
-SETTINGS = "--target y --method halk --threads 1 --scale none --kernel gaussian --bandwidth 1 --step 0.1 --budget 1e-4"
+SETTINGS = (
+    "--target y --method halk --threads 1 --scale none"
+    " --kernel gaussian --bandwidth 1 --step 0.1 --budget 1e-4"
+)
 
 
 def stream(rows: int) -> pd.DataFrame:
@@ -35,7 +38,10 @@ def halk(context: Context, table: pd.DataFrame, atoms: int) -> tuple[float, floa
     """Microseconds per row, and the RMSE over the second half."""
     data, predictions = context.scratch / "stream.csv", context.scratch / "predictions.csv"
     table.to_csv(data, index=False)
-    runs = [context.fit(data, *SETTINGS.split(), "--max-atoms", atoms, "--predictions", predictions) for _ in range(3)]
+    runs = [
+        context.fit(data, *SETTINGS.split(), "--max-atoms", atoms, "--predictions", predictions)
+        for _ in range(3)
+    ]
     if runs[0]["atoms"]["max"] != atoms:
         raise RuntimeError("the cap on atoms did not bind")
     misses = (pd.read_csv(predictions).prediction - table.y)[len(table) // 2 :]
@@ -54,7 +60,13 @@ def run(context: Context) -> Iterator[Figure]:
     for rows in (20_000, 200_000):
         ours = halk(context, stream(rows), 256)[0]
         detail = f"{ours:.2f} us against {floor:.2f} us"
-        yield Figure(f"256 atoms, {rows} rows: time over a bare kernel row", ours / floor, "x", at_most=4, detail=detail)
+        yield Figure(
+            f"256 atoms, {rows} rows: time over a bare kernel row",
+            ours / floor,
+            "x",
+            at_most=4,
+            detail=detail,
+        )
 
     table = stream(20_000)
     theirs, their_error = native(krls, 64, table.to_csv(sep=" ", header=False, index=False))

@@ -16,7 +16,9 @@ def compare(context: Context, name: str, path: Path, target: str, goal: float | 
     # The cheapest model keeps the runs short; only the time of reading is used.
     model = ("--method", "halk", "--max-atoms", 2, "--neighbours", 0)
     ours = min(context.fit(path, "--target", target, *model)["seconds"]["read"] for _ in range(REPEATS))
-    peers: dict[str, contextlib.AbstractContextManager[object]] = {"pandas.read_csv": contextlib.nullcontext()}
+    peers: dict[str, contextlib.AbstractContextManager[object]] = {
+        "pandas.read_csv": contextlib.nullcontext()
+    }
     # Recent releases of pandas parse on every core.
     with contextlib.suppress(pd.errors.OptionError):
         pd.get_option("mode.max_threads")

@@ -15,7 +15,9 @@ def main() -> int:
     known = sorted(path.stem for path in here.glob("*.py") if "\ndef run(context" in path.read_text())
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"from {', '.join(known)} (default: all)")
-    parser.add_argument("--data", type=Path, help="folder of real data; figures that need it are left out without it")
+    parser.add_argument(
+        "--data", type=Path, help="folder of real data; figures that need it are left out without it"
+    )
     parser.add_argument("--halk", type=Path, help="the program to measure (default: build it)")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(known):

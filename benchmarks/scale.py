@@ -22,10 +22,18 @@ def network(folder: Path, sites: int, rounds: int, features: int = 2, classes: i
     for start in range(0, rounds, step):
         row = np.arange(start * sites, min(rounds, start + step) * sites)
         x, site = rng.normal(size=(len(row), features)), row % sites
-        y = np.sin(x[:, 0] + where[site, 0] / 10) + x[:, -1] * x[:, features // 2] / 3 + rng.normal(size=len(row)) / 10
+        y = (
+            np.sin(x[:, 0] + where[site, 0] / 10)
+            + x[:, -1] * x[:, features // 2] / 3
+            + rng.normal(size=len(row)) / 10
+        )
         target = np.digitize(y, np.linspace(-1, 1, classes + 1)[1:-1]) if classes else y.round(4)
-        table = pd.DataFrame({"time": row // sites, "site": site, **{f"f{k}": x[:, k].round(4) for k in range(features)}})
-        table.assign(target=target).to_csv(samples, index=False, header=start == 0, mode="a" if start else "w")
+        table = pd.DataFrame(
+            {"time": row // sites, "site": site, **{f"f{k}": x[:, k].round(4) for k in range(features)}}
+        )
+        table.assign(target=target).to_csv(
+            samples, index=False, header=start == 0, mode="a" if start else "w"
+        )
     return [samples, "--target", "target", "--sites", places, "--task", "classify" if classes else "regress"]
 
 
@@ -35,18 +43,32 @@ def measure(context: Context, *arguments: object, repeats: int = 2) -> tuple[flo
     for _ in range(repeats):
         command = ["time", "-f", "%M", str(context.halk), *map(str, arguments)]
         start = time.perf_counter()
-        done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True)
+        done = subprocess.run(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True
+        )
         runs.append((time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024))
     return min(runs)
 
 
 def growth(context: Context) -> Iterator[Figure]:
-    (small, _), (large, memory) = (measure(context, "fit", *network(context.scratch, n, 100)) for n in (1000, 10_000))
+    (small, _), (large, memory) = (
+        measure(context, "fit", *network(context.scratch, n, 100)) for n in (1000, 10_000)
+    )
     yield Figure("10,000 sites of 100 rows: peak memory", memory, "MiB", at_most=2048)
-    yield Figure("10,000 sites: time over 1,000 sites", large / small, "x", at_most=12, detail=f"{large:.1f} s")
+    yield Figure(
+        "10,000 sites: time over 1,000 sites", large / small, "x", at_most=12, detail=f"{large:.1f} s"
+    )
     short, long = (measure(context, "fit", *network(context.scratch, 10, n)) for n in (100_000, 1_000_000))
-    yield Figure("10 million rows: time over 1 million", long[0] / short[0], "x", at_most=11, detail=f"{long[0]:.1f} s")
-    yield Figure("10 million rows: memory over 1 million", long[1] / short[1], "x", at_most=1.2, detail=f"{long[1]:.0f} MiB")
+    yield Figure(
+        "10 million rows: time over 1 million", long[0] / short[0], "x", at_most=11, detail=f"{long[0]:.1f} s"
+    )
+    yield Figure(
+        "10 million rows: memory over 1 million",
+        long[1] / short[1],
+        "x",
+        at_most=1.2,
+        detail=f"{long[1]:.0f} MiB",
+    )
 
 
 def threads(context: Context) -> Iterator[Figure]:
@@ -56,10 +78,12 @@ def threads(context: Context) -> Iterator[Figure]:
         arguments = network(context.scratch, sites, rounds, features)
         for method in ("auto", "halk"):
             runs = [
-                [context.fit(*arguments, "--method", method, "--threads", n)["seconds"] for n in (1, 2)] for _ in range(3)
+                [context.fit(*arguments, "--method", method, "--threads", n)["seconds"] for n in (1, 2)]
+                for _ in range(3)
             ]
             learn, total = (
-                min(run[0][part] for run in runs) / min(run[1][part] for run in runs) for part in ("learn", "total")
+                min(run[0][part] for run in runs) / min(run[1][part] for run in runs)
+                for part in ("learn", "total")
             )
             name = f"{sites} sites, {method}: two threads over one"
             yield Figure(name, learn, "x", at_least=1.7, detail=f"{total:.2f}x with reading")
@@ -89,12 +113,21 @@ def commands(context: Context) -> Iterator[Figure]:
     airports, model = ROOT / "examples/airports", context.scratch / "visib.halk"
     example = [airports / "weather.csv", "--target", "visib", "--sites", airports / "sites.csv"]
     report = ["--report", context.scratch / "visib.html", "--out", model]
-    yield Figure("the README example with its report", fastest(lambda: context.run("fit", *example, *report)), "s", at_most=1)
+    yield Figure(
+        "the README example with its report",
+        fastest(lambda: context.run("fit", *example, *report)),
+        "s",
+        at_most=1,
+    )
     yield Figure("compare on the README example", fastest(lambda: context.run("compare", *example)), "s")
     one = context.scratch / "one.csv"
     pd.read_csv(airports / "weather.csv").head(1).to_csv(one, index=False)
-    yield Figure("predict, one row", 1e3 * fastest(lambda: context.run("predict", model, one), 10), "ms", at_most=10)
-    yield Figure("predict, 26,115 rows", 1e3 * fastest(lambda: context.run("predict", model, example[0])), "ms")
+    yield Figure(
+        "predict, one row", 1e3 * fastest(lambda: context.run("predict", model, one), 10), "ms", at_most=10
+    )
+    yield Figure(
+        "predict, 26,115 rows", 1e3 * fastest(lambda: context.run("predict", model, example[0])), "ms"
+    )
     tiny = network(context.scratch, 1, 100)
     yield Figure("fit, 100 rows", 1e3 * fastest(lambda: context.run("fit", *tiny), 10), "ms")
 

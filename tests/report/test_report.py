@@ -16,7 +16,12 @@ from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
 HALK = Path(os.environ.get("HALK", ROOT / "target/debug/halk")).resolve()
-AIRPORTS = [ROOT / "examples/airports/weather.csv", "--target=visib", "--sites", ROOT / "examples/airports/sites.csv"]
+AIRPORTS = [
+    ROOT / "examples/airports/weather.csv",
+    "--target=visib",
+    "--sites",
+    ROOT / "examples/airports/sites.csv",
+]
 CHEAP = ["--method=halk", "--max-atoms=4"]
 PHONE, DESK = 360, 1200
 MOST_BYTES = 2_000_000
@@ -119,7 +124,9 @@ def test_the_page_agrees_with_the_predictions_file(halk, show, tmp_path):
     scored = rows[len(rows) // 10 :]
     errors = [float(row["prediction"]) - float(row["observed"]) for row in scored]
     held = sum(float(row["lower"]) <= float(row["observed"]) <= float(row["upper"]) for row in scored)
-    labels = [[float(row["observed"]) for row in scored if row["site"] == site] for site in ("EWR", "JFK", "LGA")]
+    labels = [
+        [float(row["observed"]) for row in scored if row["site"] == site] for site in ("EWR", "JFK", "LGA")
+    ]
     spread = math.sqrt(sum(len(own) * statistics.pvariance(own) for own in labels) / len(scored))
 
     page = show()
@@ -135,7 +142,12 @@ def test_the_page_agrees_with_the_predictions_file(halk, show, tmp_path):
         for part in (detail["spread"], detail["latest"]):
             written = [by_key[overview["map"]["name"][detail["site"]], time] for time in part["time"]]
             assert len(written) >= 150
-            for ours, theirs in [("observed",) * 2, ("predicted", "prediction"), ("lower",) * 2, ("upper",) * 2]:
+            for ours, theirs in [
+                ("observed",) * 2,
+                ("predicted", "prediction"),
+                ("lower",) * 2,
+                ("upper",) * 2,
+            ]:
                 assert part[ours] == pytest.approx([float(row[theirs]) for row in written], abs=0.01)
 
 
@@ -143,7 +155,15 @@ def test_the_page_agrees_with_the_predictions_file(halk, show, tmp_path):
 def test_every_plot_is_drawn_and_follows_the_picked_site(halk, show, width):
     halk("fit", *AIRPORTS)
     page = show(width)
-    for name in ["Map", "Observed and predicted", "What it learned", "Objective", "Disagreement", "Atoms", "coverage"]:
+    for name in [
+        "Map",
+        "Observed and predicted",
+        "What it learned",
+        "Objective",
+        "Disagreement",
+        "Atoms",
+        "coverage",
+    ]:
         assert page.get_by_role("img", name=name).bounding_box()["width"] > 280
     page.locator("#list").get_by_role("button", name="LGA").click()
     assert page.inner_text("#site h2") == "Site LGA"
@@ -185,7 +205,9 @@ def test_a_comparison_lists_every_method_and_maps_the_gain(halk, show, write, wi
     page = show(width)
     shown = [row.split("\t") for row in page.locator("#methods tbody tr").all_inner_texts()]
     errors = {cells[0].split()[0]: float(cells[1]) for cells in shown}
-    assert errors == pytest.approx({name: result["score"]["rmse"] for name, result in results.items()}, rel=1e-3)
+    assert errors == pytest.approx(
+        {name: result["score"]["rmse"] for name, result in results.items()}, rel=1e-3
+    )
     assert list(errors.values()) == sorted(errors.values())
     assert all(sentence in page.inner_text(".findings") for sentence in comparison["verdict"][1:])
     pairs = zip(results["auto"]["sites"], results["alone"]["sites"], strict=True)
@@ -210,7 +232,9 @@ def test_classes(halk, show, write, classes):
     assert page.get_by_role("img", name="Do the probabilities hold?").is_visible()
     bands = [band for _, band in data(page)["overview"]["bins"]]
     assert sum(band["rows"] for band in bands) == 1080
-    assert sum(band["promised"] for band in bands) == pytest.approx(sum(band["hits"] for band in bands), rel=0.15)
+    assert sum(band["promised"] for band in bands) == pytest.approx(
+        sum(band["hits"] for band in bands), rel=0.15
+    )
     assert page.locator("main img, main script").count() == 0
     try_every_choice(page)
 
@@ -241,7 +265,9 @@ def test_names_stay_text(halk, show, write):
 def test_a_shell_repeats_the_run_from_the_command(halk, show, write, tmp_path):
     target = "it's $HOME; `x`  *"
     table = write("-my data (1).csv", [*HEADER[:-1], target], waves("abc", 60))
-    summary = halk("fit", f"./{table}", f"--target={target}", "--max-atoms=9", "--delay=2", "--out=model.halk")
+    summary = halk(
+        "fit", f"./{table}", f"--target={target}", "--max-atoms=9", "--delay=2", "--out=model.halk"
+    )
     command = show().inner_text("#command")
     assert "model.halk" not in command
     shell = f'halk() {{ "$0" "$@" --json; }}; {command}'
@@ -251,8 +277,12 @@ def test_a_shell_repeats_the_run_from_the_command(halk, show, write, tmp_path):
 
 def test_ten_thousand_sites(halk, show, write):
     names = [f"meter-{index}" for index in range(10_000)]
-    places = write("sites.csv", ["site", "x", "y"], ((name, k % 125, k // 125) for k, name in enumerate(names)))
-    summary = halk("fit", write("many.csv", HEADER, waves(names, 4)), "--target=power", "--sites", places, *CHEAP)
+    places = write(
+        "sites.csv", ["site", "x", "y"], ((name, k % 125, k // 125) for k, name in enumerate(names))
+    )
+    summary = halk(
+        "fit", write("many.csv", HEADER, waves(names, 4)), "--target=power", "--sites", places, *CHEAP
+    )
     page = show(PHONE)
     assert "of 10,000" in page.inner_text("#list")
     worst = max(summary["sites"], key=lambda site: site["score"]["rmse"])
@@ -281,7 +311,10 @@ EDGES = {
     "a constant target": (HEADER, list(waves("ab", 50, lambda _: 7))),
     "constant features": (HEADER, [(*row[:2], 1, 2, row[4]) for row in waves("ab", 50)]),
     "one round": (HEADER, [(0, *row[1:]) for row in waves("ab", 50)]),
-    "a site with no labels": (HEADER, [(*row[:4], row[4] if row[1] == "a" else "") for row in waves("ab", 50)]),
+    "a site with no labels": (
+        HEADER,
+        [(*row[:4], row[4] if row[1] == "a" else "") for row in waves("ab", 50)],
+    ),
     "huge numbers": (HEADER, list(waves("ab", 50, lambda value: value * 1e100))),
     "tiny changes": (HEADER, list(waves("ab", 50, lambda value: 1e9 + value * 1e-5))),
     "one class": (HEADER, list(waves("ab", 50, lambda _: "dry"))),
@@ -299,7 +332,9 @@ def test_odd_tables(halk, show, write, command, case):
 
 def test_a_resumed_run_with_a_new_site_and_one_without_rows(halk, show, write):
     places = write("sites.csv", ["site", "lat", "lon"], [("a", 50, 8), ("b", 51, 9)])
-    halk("fit", write("old.csv", HEADER, waves("ab", 50)), "--target=power", "--sites", places, "--out=m.halk")
+    halk(
+        "fit", write("old.csv", HEADER, waves("ab", 50)), "--target=power", "--sites", places, "--out=m.halk"
+    )
     halk("fit", write("new.csv", HEADER, list(waves("ac", 100))[100:]), "--resume=m.halk")
     page = show()
     assert "without coordinates are at the bottom (1)" in page.inner_text("#map")
@@ -311,5 +346,7 @@ def test_a_resumed_run_with_a_new_site_and_one_without_rows(halk, show, write):
 def test_the_report_never_replaces_an_input(write, tmp_path):
     table = tmp_path / write("waves.csv", HEADER, waves("ab", 20))
     before = table.read_bytes()
-    done = subprocess.run([HALK, "fit", table, "--target=power", "--report", table], capture_output=True, check=False)
+    done = subprocess.run(
+        [HALK, "fit", table, "--target=power", "--report", table], capture_output=True, check=False
+    )
     assert (done.returncode, table.read_bytes()) == (2, before)

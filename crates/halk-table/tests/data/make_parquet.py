@@ -34,4 +34,6 @@ with (HERE / "types.csv").open("w", newline="", encoding="utf-8") as file:
 table = table.append_column("list", pa.array([[row] * 2 for row in ROWS]))
 common = {"write_statistics": False, "store_schema": False}
 pq.write_table(table, HERE / "snappy.parquet", row_group_size=7, **common)
-pq.write_table(table, HERE / "zstd-int96.parquet", compression="zstd", use_deprecated_int96_timestamps=True, **common)
+pq.write_table(
+    table, HERE / "zstd-int96.parquet", compression="zstd", use_deprecated_int96_timestamps=True, **common
+)
