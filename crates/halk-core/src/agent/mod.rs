@@ -185,21 +185,19 @@ impl Agent {
     fn review_early_rows(&mut self) -> Result<(), Error> {
         let State { early, counts, features, labels, .. } = &mut self.state;
         let (width, before) = (features.len(), counts.clone());
-        for column in 0..=width {
+        for (column, screen) in features.iter_mut().chain([labels]).enumerate() {
             let cell = |(x, target): &(Vec<f64>, Target)| match (x.get(column), target) {
                 (Some(value), _) | (None, Target::Value(value)) => *value,
                 (None, Target::Class(_)) => f64::NAN,
             };
             let Some(row) = Screen::odd_one_out(early.iter().map(cell)) else { continue };
-            let screen = if column < width {
+            if column < width {
                 early[row].0[column] = f64::NAN;
                 counts.wild_features[column] += 1;
-                &mut features[column]
             } else {
                 early.remove(row);
                 counts.wild_labels += 1;
-                &mut *labels
-            };
+            }
             *screen = Screen::default();
             early.iter().for_each(|row| _ = screen.observe(cell(row)));
         }

@@ -104,13 +104,13 @@ impl State {
     pub fn write(&self, path: &Path) -> Result<()> {
         let recipe = serde_json::to_vec(&self.recipe).expect("settings are plain data");
         let head = [recipe, encode(&(&self.progress, self.host.touched()))];
-        Ok(CHECKPOINT.write(path, head.into_iter().chain(self.saved_sites().map(|site| encode(&site))))?)
+        CHECKPOINT.write(path, head.into_iter().chain(self.saved_sites().map(|site| encode(&site))))
     }
 
     pub fn read(path: &Path) -> Result<Self> {
         let (bytes, origin) = (CHECKPOINT.read(path)?, path.display().to_string());
         let (_, sections) = CHECKPOINT.decode(&bytes, &origin)?;
-        Ok(Self::from_sections(&sections).map_err(|_| CHECKPOINT.damaged(&origin))?)
+        Self::from_sections(&sections).map_err(|_| CHECKPOINT.damaged(&origin))
     }
 
     fn from_sections(sections: &[&[u8]]) -> Result<Self> {
