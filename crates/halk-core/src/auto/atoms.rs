@@ -11,7 +11,7 @@ use crate::vector::{add_scaled, dot};
 /// The share of an atom's squared norm that must lie outside the span of the others.
 const NOVEL: f64 = 1e-5;
 /// The inputs that are considered for each atom.
-const CHOICES: f64 = 4.0;
+const CHOICES: f64 = 6.0;
 /// An input becomes the next atom if it is the first to be this share as novel as the most novel one.
 const GREED: f64 = 0.3;
 /// The gain in twice the log likelihood for which the length is changed.

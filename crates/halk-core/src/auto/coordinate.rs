@@ -7,13 +7,15 @@ use crate::scaling::Moments;
 /// The pieces of a warp.
 const PIECES: usize = 8;
 /// How far a warp moves from the feature's own scale (0) toward its ranks (1).
-const WARP: f64 = 0.5;
+const WARP: f64 = 0.4;
 /// Standard deviations beyond which a feature counts as no more extreme.
-const CLIP: f64 = 4.0;
+const CLIP: f64 = 5.0;
 /// How many widths of the known range a value may lie outside it before it starts to count as missing.
 const NEAR: f64 = 1.0;
 /// The same, for where it counts as wholly missing.
 const FAR: f64 = 3.0;
+/// The same, for where it counts in full toward a new scaling.
+const OUTGROWN: f64 = 0.25;
 
 /// The maps from a feature x to its standard score z, and from z to the kernel's coordinate u.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -102,11 +104,14 @@ impl Coordinate {
         }
     }
 
-    /// Whether a value lies where this scaling cannot tell it from others.
-    pub fn is_outgrown_by(&self, x: f64) -> bool {
+    /// How far a value lies where this scaling was not made for it: from 0 inside the known range, up to 1.
+    pub fn novelty(&self, x: f64) -> f64 {
         let (low, high) = self.range;
-        let margin = 0.2499 * (high - low);
-        if self.gain == 0.0 { !x.is_nan() && x != self.centre } else { x < low - margin || x > high + margin }
+        if self.gain == 0.0 {
+            return f64::from(!x.is_nan() && x != self.centre);
+        }
+        let excess = (low - x).max(x - high);
+        if excess > 0.0 { (excess / (OUTGROWN * (high - low))).min(1.0) } else { 0.0 }
     }
 }
 

@@ -7,7 +7,7 @@ use super::record::Record;
 use super::statistics::normal_equations;
 
 /// The rows after which a row counts 1/e in the correction.
-const RECENT_ROWS: f64 = 150.0;
+const RECENT_ROWS: f64 = 200.0;
 /// The same for the record of how well the correction has predicted.
 const RECORD_ROWS: f64 = 60.0;
 /// The correction's ridge.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::algebra::Matrix;
 use super::basis::Basis;
 use super::classes::Odds;
+use super::span::Span;
 use crate::vector::dot;
 use crate::{Atom, Prediction, Predictor};
 
@@ -22,6 +23,8 @@ pub(super) struct Surface {
     pub leverage: Vec<f64>,
     /// The kernel value that nearly every input seen has reached with some atom.
     pub reach: f64,
+    /// It stays empty, and so confines nothing, for classes and under explicit settings.
+    pub span: Span,
 }
 
 /// What adds to the usual variance σ² of errors at one input: it becomes σ²(1 + leverage) + variance.
@@ -49,7 +52,8 @@ impl Surface {
         values.resize(x.len(), 0.0);
         let absent = self.basis.extend(x, values, terms);
         values.clear();
-        values.extend(self.weights.columns().map(|weights| self.basis.centre + dot(weights, terms)));
+        let value = |weights| self.span.confine(self.basis.centre + dot(weights, terms));
+        values.extend(self.weights.columns().map(value));
 
         let mut doubt = Doubt::default();
         let kernels = &terms[self.basis.first_atom()..];

@@ -19,8 +19,10 @@ mod record;
 mod refit;
 mod regression;
 mod relevance;
+mod rhythm;
 mod rows;
 mod settings;
+mod span;
 mod statistics;
 mod tracker;
 mod trust;
@@ -156,6 +158,9 @@ impl Learner for Auto {
         let lesson = memo.as_ref().map(|memo| self.review(issued, memo.note, target)).unwrap_or_default();
         let model = &mut self.state.model;
         let terms = memo.filter(|memo| memo.edition == model.edition).map(|memo| memo.terms);
+        if let (Target::Value(y), true) = (target, self.settings.confines()) {
+            model.surface.span.add_label(y);
+        }
         model.queue(&issued.input, terms, target, lesson.weight);
         model.alarm.observe(lesson.surprise.unwrap_or(0.0));
         if model.is_full() {

@@ -86,6 +86,7 @@ impl Model {
                 variance: 0.0,
                 leverage: Vec::new(),
                 reach: 0.0,
+                span: Default::default(),
             },
             losses: Losses::default(),
             drift: Drift::default(),

@@ -22,7 +22,7 @@ const HUBER: f64 = 1.345;
 const ENOUGH: f64 = 20.0;
 /// The least error worth telling the neighbours, in units of the usual one.
 const NOTABLE: f64 = 1.0;
-/// The numbers at the start of a note. The tracker's inputs follow.
+/// The numbers at the start of a note. The tracker's own follow.
 const HEAD: usize = 7;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,7 +72,7 @@ impl Numbers {
             correction = self.tracker.correction(&model.surface.basis, x, value, &mut out.memo);
         }
         // Recent errors say nothing about an input at which the function is blind.
-        let guess = value + self.tracker.gain * correction * (1.0 - doubt.blind);
+        let guess = model.surface.span.confine(value + self.tracker.gain * correction * (1.0 - doubt.blind));
         let head: [f64; HEAD] = [value, correction, guess, plain, tracked, doubt.leverage, doubt.variance];
         out.memo[start..][..HEAD].copy_from_slice(&head);
         out.values.push(guess);
@@ -81,7 +81,7 @@ impl Numbers {
 
     /// Learns from the label `y` of the input `x`, given the note that was made for it.
     pub fn learn(&mut self, settings: &Settings, note: &[f64], x: &[f64], y: f64) -> Lesson {
-        let Some((&[value, correction, guess, plain, tracked, leverage, variance], inputs)) =
+        let Some((&[value, correction, guess, plain, tracked, leverage, variance], note)) =
             note.split_first_chunk()
         else {
             return Lesson::default();
@@ -103,17 +103,7 @@ impl Numbers {
             let height = if spread > 0.0 { (y - self.labels.mean) / spread } else { 0.0 };
             let calm = if usual > 0.0 { self.tracked.slow / self.tracked.variance() } else { 1.0 };
             self.labels.add(value + residual);
-            self.tracker.learn(&Outcome {
-                x,
-                value,
-                residual,
-                inputs,
-                correction,
-                error,
-                usual,
-                height,
-                calm,
-            });
+            self.tracker.learn(&Outcome { x, value, residual, note, correction, error, usual, height, calm });
             lesson.pulse = (self.tracker.gain > 0.0 && error.abs() > NOTABLE * usual).then(|| error / usual);
         }
         self.plain.learn(residual, doubt, miss.abs() > plain, settings.level);

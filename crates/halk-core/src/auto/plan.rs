@@ -10,9 +10,12 @@ use super::settings::Settings;
 /// The growth in rows between bases, while every row is still held.
 const EARLY_GROWTH: f64 = 1.25;
 /// The same later, when a new basis costs more and gains less.
-const LATE_GROWTH: f64 = 2.0;
+const LATE_GROWTH: f64 = 1.6;
+/// The rows beyond the features' known ranges that call for a new basis, and their share of all rows on top.
+const UNFORESEEN: f64 = 12.0;
+const UNFORESEEN_SHARE: f64 = 0.001;
 /// The fewest rows that a sample has room for.
-const SAMPLE: f64 = 320.0;
+const SAMPLE: f64 = 480.0;
 /// The atoms that a site starts with in regression.
 const FIRST_ATOMS: f64 = 32.0;
 /// The same for classes, whose boundaries are sharp.
@@ -90,9 +93,8 @@ impl Plan {
             self.ranges[row.x.len()..].iter_mut().zip(row.y).for_each(widen);
         }
         for (k, (coordinate, (low, high))) in basis.coordinates.iter().zip(&self.ranges).enumerate() {
-            if coordinate.is_outgrown_by(*low) || coordinate.is_outgrown_by(*high) {
-                let outside = labels.iter().filter(|row| coordinate.is_outgrown_by(row.x[k]));
-                self.outgrown += outside.count() as f64;
+            if coordinate.novelty(*low) + coordinate.novelty(*high) > 0.0 {
+                self.outgrown += labels.iter().map(|row| coordinate.novelty(row.x[k])).sum::<f64>();
             }
         }
         self.observed += labels.len() as u64;
@@ -121,7 +123,7 @@ impl Plan {
 
     pub fn is_due(&self, remembered: f64, complete: bool) -> bool {
         let growth = if complete { EARLY_GROWTH } else { LATE_GROWTH };
-        remembered >= self.built * growth || self.outgrown >= 12.0 + 0.001 * remembered
+        remembered >= self.built * growth || self.outgrown >= UNFORESEEN + UNFORESEEN_SHARE * remembered
     }
 
     /// Begins a new basis for a site that remembers this many rows in all, and so many of its own.

@@ -11,7 +11,7 @@ use super::statistics::Statistics;
 use super::trust::FORMED;
 
 /// The weight that rows outside the sample keep at each new basis.
-const KEEP: f64 = 0.7;
+const KEEP: f64 = 0.6;
 /// The ridge of the map from one basis to the next.
 const MAP_RIDGE: f64 = 0.001;
 /// The ridge of the common function by which sources are judged.

@@ -13,8 +13,8 @@ use crate::vector::dot;
 const NEWS: f64 = 0.2;
 /// The most rows that are reported after one fit.
 const MOST_NEWS: f64 = 12.0;
-/// The labels by which the growth between solutions of the grid has doubled, and the most that it is multiplied.
-const SLOWING: f64 = 1000.0;
+/// The labels from which on the grid is solved less often than at every fit, and the most by which that slows.
+const SLOWING: f64 = 2000.0;
 const MOST_SLOWING: f64 = 3.0;
 /// The labels from which on a site has a past to drift from.
 const SETTLED: f64 = 100.0;
@@ -53,7 +53,7 @@ impl Model {
         self.absorb_reports(settings, &mut reports, &heard_design);
 
         let known = [self.own.sample.seen, self.remembered()];
-        let growth = REFIT * (1.0 + self.learned / SLOWING).min(MOST_SLOWING);
+        let growth = REFIT * (self.learned / SLOWING).clamp(0.9, MOST_SLOWING);
         let grown = self.fit.unsolved.iter().zip(known).any(|(new, all)| *new > growth * (all - new));
         let solves = thorough || rebuilds || grown;
         if self.is_fitted() {
@@ -162,6 +162,9 @@ impl Model {
         }
         for link in reports.tags.iter().filter_map(|tag| tag.link) {
             self.sources.links[link].reported += 1.0;
+        }
+        if settings.confines() {
+            reports.iter().for_each(|row| self.surface.span.add_report(row.y[0]));
         }
         self.sources.stamp(&mut reports.tags, self.learned);
         self.heard.statistics.add(1.0, &Statistics::of(design, &reports.tags, self.sources.links.len()));

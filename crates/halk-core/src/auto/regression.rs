@@ -32,10 +32,20 @@ impl Regression {
         self.waiting.push()
     }
 
+    /// The rows since the last solution.
+    pub fn waiting(&self) -> f64 {
+        self.waiting.width() as f64
+    }
+
+    /// The weighted sum of the squared responses, as of the last solution.
+    pub fn squares(&self) -> f64 {
+        self.gram[(self.gram.height() - 1, self.gram.height() - 1)]
+    }
+
     /// The normal equations of all rows so far, if enough are new. A row's weight grows like the square of
     /// its number.
     pub fn settle(&mut self) -> Option<(Matrix, Matrix)> {
-        let rows = self.waiting.width() as f64;
+        let rows = self.waiting();
         if rows <= (0.1 * self.count).min(MOST_WAITING - 1.0) {
             return None;
         }

@@ -48,6 +48,11 @@ impl Settings {
         self.scales && self.kernel.is_none() && self.bandwidth.is_none()
     }
 
+    /// Whether predictions are held near the labels seen. Explicit settings ask for one exact function.
+    pub fn confines(&self) -> bool {
+        !self.classifies && self.shapes_basis() && self.ridge.is_none()
+    }
+
     /// Whether the function has a free constant. Without one it lies wholly in the kernel's space.
     pub fn has_constant(&self) -> bool {
         self.scales || self.ridge.is_none()

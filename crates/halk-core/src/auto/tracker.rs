@@ -6,12 +6,15 @@ use super::algebra::Matrix;
 use super::basis::Basis;
 use super::record::Record;
 use super::regression::Regression;
+use super::rhythm::Rhythm;
 use crate::vector::dot;
 
 /// The rates of the running means of residuals and of the function's values. The first keeps the last row.
 const RATES: [f64; 3] = [1.0, 0.3, 0.03];
-/// The inputs that weigh recent residuals, recent values of the function, and the neighbours' mean error.
-const CORE: usize = 2 * RATES.len() + 4;
+/// The inputs that weigh recent residuals and recent values of the function. They are in the target's units.
+const OWN: usize = 2 * RATES.len() + 2;
+/// Those, then the rhythm's cue, and two for the neighbours' mean error.
+const CORE: usize = OWN + 3;
 /// The inputs that let those weights vary with the situation.
 const BENT: usize = 6;
 /// The most features whose changes are inputs.
@@ -25,7 +28,7 @@ const CORE_RIDGE: f64 = 1.0;
 /// The same for an input that lets weights vary.
 const BENT_RIDGE: f64 = 30.0;
 /// The same for a feature's change.
-const CHANGE_RIDGE: f64 = 30.0;
+const CHANGE_RIDGE: f64 = 20.0;
 /// The same for a feature's change times the target's level.
 const SCALED_RIDGE: f64 = 100.0;
 /// The same for a neighbour's error.
@@ -36,6 +39,10 @@ const GATE: f64 = 1.0;
 const WARM_UP: f64 = 10.0;
 /// The most standard deviations by which a feature counts as having changed.
 const MOST_CHANGE: f64 = 2.0;
+/// The least variance that a ridge assumes for an input: as a share of the residual's if it is in the target's
+/// units, and as it stands if it has none. An input that has barely moved must not earn a huge factor.
+const LEAST_SHARE_OF_RESIDUAL: f64 = 0.2;
+const LEAST_VARIANCE: f64 = 0.02;
 
 /// A label and what had been issued for it.
 pub(super) struct Outcome<'a> {
@@ -43,8 +50,8 @@ pub(super) struct Outcome<'a> {
     /// The function's value, and how far the label was from it.
     pub value: f64,
     pub residual: f64,
-    /// The tracker's inputs, and its correction before the gain.
-    pub inputs: &'a [f64],
+    /// What the tracker noted, and its correction before the gain.
+    pub note: &'a [f64],
     pub correction: f64,
     /// The error of the prediction, and the usual size of that error.
     pub error: f64,
@@ -78,6 +85,7 @@ pub(super) struct Tracker {
     features: Vec<f64>,
     /// Each neighbour's latest error, in units of its usual one.
     pulses: Vec<f64>,
+    rhythm: Rhythm,
     regression: Regression,
     factors: Vec<f64>,
     record: Record,
@@ -104,6 +112,7 @@ impl Tracker {
             recent: Recent::default(),
             features: vec![f64::NAN; width],
             pulses: vec![0.0; links],
+            rhythm: Rhythm::default(),
             regression: Regression::new(inputs),
             factors: vec![0.0; inputs],
             record: Record::default(),
@@ -112,14 +121,14 @@ impl Tracker {
         }
     }
 
-    /// Appends the inputs to `memo`, and returns the correction before its gain.
+    /// Appends the inputs and the number of labels so far to `memo`, and returns the correction before its gain.
     pub fn correction(&self, basis: &Basis, x: &[f64], value: f64, memo: &mut Vec<f64>) -> f64 {
         let Recent { residuals, values, earlier, error, usual, height, echo } = self.recent;
         let (start, residual, step) = (memo.len(), residuals[0], value - values[0]);
         let jolt = squash(step, 4.0 * usual).abs();
         memo.extend(residuals);
         memo.extend(values.map(|mean| value - mean));
-        memo.extend([earlier[0] - residual, earlier[1] - values[0], echo[0], echo[1]]);
+        memo.extend([earlier[0] - residual, earlier[1] - values[0], self.rhythm.cue(), echo[0], echo[1]]);
         memo.extend([residual * jolt, step * jolt, step * squash(residual, 4.0 * usual)]);
         memo.extend([residual * height, step * height, error]);
 
@@ -133,6 +142,7 @@ impl Tracker {
             memo[changes + self.features.len()..].iter_mut().for_each(|change| *change *= height);
         }
         memo.extend(&self.pulses);
+        memo.push(self.count);
         dot(&memo[start..], &self.factors)
     }
 
@@ -144,9 +154,16 @@ impl Tracker {
     }
 
     pub fn learn(&mut self, outcome: &Outcome<'_>) {
-        let Outcome { x, value, residual, inputs, correction, error, usual, height, calm } = *outcome;
+        let Outcome { x, value, residual, note, correction, error, usual, height, calm } = *outcome;
         self.count += 1.0;
-        if self.count > WARM_UP && inputs.len() == self.factors.len() {
+        if let Some((issued, inputs)) = note.split_last()
+            && self.count > WARM_UP
+            && inputs.len() == self.factors.len()
+        {
+            if usual > 0.0 {
+                let unforeseen = residual - correction + self.factors[OWN] * inputs[OWN];
+                self.rhythm.credit(unforeseen / usual, (self.count - 1.0 - issued) as usize);
+            }
             self.record.fade((1.0 - 1.0 / self.count.min(2000.0)).powi(2));
             self.record.add_row(&[residual], &[correction]);
             // Stormy spells count for less, or a few of them would settle every factor.
@@ -157,6 +174,9 @@ impl Tracker {
             self.solve();
         }
         let recent = &mut self.recent;
+        if self.count > 1.0 {
+            self.rhythm.add_step(residual - recent.residuals[0], self.count);
+        }
         recent.earlier = [recent.residuals[0], recent.values[0]];
         for ((residuals, values), rate) in recent.residuals.iter_mut().zip(&mut recent.values).zip(RATES) {
             let rate = rate.max(1.0 / self.count);
@@ -172,7 +192,9 @@ impl Tracker {
     }
 
     fn solve(&mut self) {
+        let waiting = self.regression.waiting();
         let Some((a, b)) = self.regression.settle() else { return };
+        self.rhythm.weigh(waiting);
         let (size, rows) = (self.factors.len(), self.regression.count / 3.0 + 0.5);
         let groups = [
             (CORE, CORE_RIDGE),
@@ -183,7 +205,15 @@ impl Tracker {
         let mut ridges = Matrix::zeros(size, size);
         for k in 0..size {
             let ridge = groups.iter().find(|(end, _)| k < *end).map_or(LINK_RIDGE, |(_, ridge)| *ridge);
-            ridges[(k, k)] = ridge * a[(k, k)] / rows;
+            let least = if k < OWN || (CORE..CORE + BENT).contains(&k) {
+                LEAST_SHARE_OF_RESIDUAL * self.regression.squares() / rows
+            } else if k == OWN {
+                // The cue is zero until a rhythm is found, and then of size 1.
+                1.0
+            } else {
+                LEAST_VARIANCE
+            };
+            ridges[(k, k)] = ridge * (a[(k, k)] / rows).max(least);
         }
         self.factors.copy_from_slice(a.factor(1.0, &ridges).solve(b).column(0));
         self.gain = self.record.merit(GATE).0;
@@ -202,6 +232,7 @@ impl Tracker {
     pub fn is_whole(&self, width: usize) -> bool {
         self.features.len() <= width
             && self.factors.len() == first_link(self.features.len()) + self.pulses.len()
+            && self.rhythm.is_whole()
             && self.regression.is_whole(self.factors.len())
     }
 }
