@@ -7,9 +7,13 @@ use crate::scaling::Moments;
 /// The pieces of a warp.
 const PIECES: usize = 8;
 /// How far a warp moves from the feature's own scale (0) toward its ranks (1).
-const WARP: f64 = 0.4;
+const WARP: f64 = 0.5;
 /// Standard deviations beyond which a feature counts as no more extreme.
 const CLIP: f64 = 5.0;
+/// The share of its distinct values, at each end, that may be outliers. The rest are never clipped.
+const TAIL: f64 = 0.1;
+/// The same for what lies within this share of their range beyond them.
+const SPARE_TAIL: f64 = 0.5;
 /// How many widths of the known range a value may lie outside it before it starts to count as missing.
 const NEAR: f64 = 1.0;
 /// The same, for where it counts as wholly missing.
@@ -40,9 +44,11 @@ impl Coordinate {
     /// Standardises a feature, given a sample of it in ascending order. The warp has unit variance too.
     pub fn fit(sorted: &[f64], range: (f64, f64), warps: bool) -> Self {
         let Some(last) = sorted.len().checked_sub(1) else { return Self { range, ..Self::default() } };
-        let quantile = |share: f64| sorted[(share * last as f64).round() as usize];
-        // Outliers are drawn in, so that they cannot squeeze the other values together.
-        let (low, high) = (quantile(0.05), quantile(0.95));
+                // Outliers are drawn in, so that they cannot squeeze the other values together. They are judged among
+        // distinct values, or a long spell at one value would make outliers of all the others.
+        let mut distinct = sorted.to_vec();
+        distinct.dedup();
+        let [low, high] = [TAIL, 1.0 - TAIL].map(|share| quantile_of(&distinct, share));
         let margin = if high > low { 3.0 * (high - low) } else { f64::INFINITY };
         let moments = moments_of(sorted.iter().map(|x| x.max(low - margin).min(high + margin)));
         let mut fitted = Self { centre: moments.mean, range, ..Self::default() };
@@ -50,12 +56,13 @@ impl Coordinate {
             return fitted;
         }
         fitted.gain = moments.variance().sqrt().recip();
-        fitted.knots = std::array::from_fn(|k| {
-            ((quantile(k as f64 / PIECES as f64) - fitted.centre) * fitted.gain).clamp(-CLIP, CLIP)
-        });
+        let score = |x: f64| (x - fitted.centre) * fitted.gain;
+        let ends = (score(low - SPARE_TAIL * (high - low)).min(-CLIP), score(high + SPARE_TAIL * (high - low)).max(CLIP));
+        fitted.knots =
+            std::array::from_fn(|k| score(quantile_of(sorted, k as f64 / PIECES as f64)).clamp(ends.0, ends.1));
         let power = if warps { WARP * last as f64 / (last + PIECES) as f64 } else { 0.0 };
         fitted.slopes = std::array::from_fn(|k| (fitted.knots[k + 1] - fitted.knots[k] + 0.02).powf(-power));
-        (fitted.knots[0], fitted.knots[PIECES]) = (-CLIP, CLIP);
+        (fitted.knots[0], fitted.knots[PIECES]) = ends;
         let spread = moments_of(sorted.iter().map(|x| fitted.warp(fitted.score(*x)))).variance().sqrt();
         fitted.slopes.iter_mut().for_each(|slope| *slope /= spread);
         fitted
@@ -113,6 +120,10 @@ impl Coordinate {
         let excess = (low - x).max(x - high);
         if excess > 0.0 { (excess / (OUTGROWN * (high - low))).min(1.0) } else { 0.0 }
     }
+}
+
+fn quantile_of(sorted: &[f64], share: f64) -> f64 {
+    sorted[(share * (sorted.len() - 1) as f64).round() as usize]
 }
 
 fn moments_of(values: impl Iterator<Item = f64>) -> Moments {

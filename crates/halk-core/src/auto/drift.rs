@@ -13,7 +13,7 @@ const RECORD_ROWS: f64 = 60.0;
 /// The correction's ridge.
 const DRIFT_RIDGE: f64 = 0.1;
 /// The share of the squared error that the correction must explain before older rows are dropped.
-const CHANGE: f64 = 0.45;
+const CHANGE: f64 = 0.35;
 /// The most rows of one batch that count toward forgetting.
 const FORGET_CAP: f64 = 32.0;
 /// The rows over which memory falls by the share of the error that the correction leaves.
@@ -21,8 +21,11 @@ const FORGET_ROWS: f64 = 16.0;
 /// The standard errors by which it must have succeeded on the residuals, and on their steps.
 const LEVEL_DOUBT: f64 = 2.5;
 const STEP_DOUBT: f64 = 1.5;
-/// The share of the residuals that it must explain to count whatever their steps say.
-const SHIFT: f64 = 0.85;
+/// The share of the residuals that it must explain to count whatever their steps say: in the very next
+/// rows, and over a batch that is long beside `PASSING` rows, which passing noise does not outlast.
+const SHIFT: f64 = 0.8;
+const LASTING_SHIFT: f64 = 0.2;
+const PASSING: f64 = 100.0;
 /// The share that it must explain before it is used.
 const USEFUL: f64 = 0.02;
 
@@ -35,12 +38,15 @@ pub(super) struct Drift {
     /// How well the correction has predicted the lasting function's residuals, and their steps from row to row.
     levels: Record,
     steps: Record,
+    /// The rows of the last batch that it was judged by.
+    batch: f64,
 }
 
 impl Drift {
     /// Takes in the residuals and the corrections of a batch of rows that the correction had not seen.
     pub fn judge(&mut self, residuals: &Matrix, corrections: &Matrix) {
-        let keep = (-(residuals.width() as f64) / RECORD_ROWS).exp();
+        self.batch = residuals.width() as f64;
+        let keep = (-self.batch / RECORD_ROWS).exp();
         let (residual_steps, correction_steps) = (residuals.steps(), corrections.steps());
         for (record, r, c) in [
             (&mut self.levels, residuals, corrections),
@@ -52,10 +58,11 @@ impl Drift {
     }
 
     /// As [`Record::merit`]. Noise that merely persists for a while is easy to explain in level and hard to
-    /// explain in its steps, so the level counts alone only where nearly all of it is explained.
+    /// explain in its steps, so the level counts alone only where much of it is explained.
     fn merit(&self) -> (f64, f64) {
         let (gain, explained) = self.levels.merit(LEVEL_DOUBT);
-        (gain, explained.min(self.steps.merit(STEP_DOUBT).1).max((explained - SHIFT) / (1.0 - SHIFT)))
+        let least = LASTING_SHIFT + (SHIFT - LASTING_SHIFT) * (-self.batch / PASSING).exp();
+        (gain, explained.min(self.steps.merit(STEP_DOUBT).1).max((explained - least) / (1.0 - least)))
     }
 
     /// The multiple of the correction to add to the function.
@@ -103,44 +110,5 @@ impl Drift {
     pub fn is_whole(&self, terms: usize, outputs: usize) -> bool {
         (self.recent.has_shape(0, 0) || self.recent.has_shape(terms + outputs, terms + outputs))
             && (self.correction.has_shape(0, 0) || self.correction.has_shape(terms, outputs))
-    }
-}
-
-/// The multiple of the usual squared error above which a row adds to the alarm, and the most that one counts.
-const ALLOWED: f64 = 2.0;
-const MOST_SURPRISE: f64 = 12.0;
-/// The sum at which the alarm rings.
-const RINGS: f64 = 100.0;
-/// The labels that may wait for a fit after an alarm: at least this many, and this share of those since.
-const HASTE: f64 = 8.0;
-const WARY: f64 = 0.4;
-/// The rows after an alarm in which another one is part of the same event.
-const EVENT_ROWS: f64 = 64.0;
-
-/// Page's cumulative sum of large errors. It brings fits forward until it is clear whether anything has changed.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Alarm {
-    sum: f64,
-    rows_since: f64,
-}
-
-impl Alarm {
-    /// Takes in a squared error over the usual one.
-    pub fn observe(&mut self, surprise: f64) {
-        self.sum = (self.sum + surprise.min(MOST_SURPRISE) - ALLOWED).max(0.0);
-    }
-
-    /// The labels that may wait for a fit.
-    pub fn patience(&self) -> f64 {
-        if self.sum > RINGS { 0.0 } else { (WARY * self.rows_since).max(HASTE) }
-    }
-
-    /// Ends a batch of `rows`, and returns whether a new event began in it.
-    pub fn settle(&mut self, rows: f64) -> bool {
-        self.rows_since += rows;
-        let begins = self.sum > RINGS && self.rows_since > EVENT_ROWS;
-        self.sum *= f64::from(self.sum <= RINGS);
-        self.rows_since *= f64::from(!begins);
-        begins
     }
 }

@@ -3,6 +3,7 @@
 mod algebra;
 mod atoms;
 mod basis;
+mod change;
 mod choose;
 mod classes;
 mod coordinate;
@@ -39,6 +40,7 @@ use health::Health;
 use model::Model;
 use numbers::Numbers;
 use settings::Settings;
+use tracker::Tracker;
 
 pub use function::AutoFunction;
 
@@ -132,8 +134,12 @@ impl Auto {
 
     fn refit(&mut self, post: &mut Post<'_>) {
         let model = &mut self.state.model;
-        let labelled = !model.labels.is_empty();
+        let (labelled, restarts) = (!model.labels.is_empty(), model.restarts);
         let news = model.refit(&self.settings, false);
+        if let (Head::Numbers(numbers), true) = (&mut self.state.head, model.restarts > restarts) {
+            // The errors of the change itself would outweigh all that follow.
+            numbers.tracker = Tracker::new(self.settings.width, model.sources.links.len());
+        }
         wire::send_report(&self.settings, model, &news, labelled, post);
     }
 }

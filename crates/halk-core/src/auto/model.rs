@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::algebra::Matrix;
 use super::basis::Basis;
-use super::drift::{Alarm, Drift};
+use super::change::Alarm;
+use super::drift::Drift;
 use super::function::Surface;
 use super::grid::{CANDIDATES, Losses};
 use super::plan::Plan;
@@ -61,6 +62,8 @@ pub(super) struct Model {
     pub learned: f64,
     /// The number of bases so far, which tells whether terms that were computed earlier still apply.
     pub edition: f64,
+    /// The times that it has dropped its past.
+    pub restarts: u64,
 }
 
 impl Model {
@@ -100,6 +103,7 @@ impl Model {
             design: Matrix::zeros(terms + outputs, 0),
             learned: 0.0,
             edition: 0.0,
+            restarts: 0,
         }
     }
 
@@ -168,6 +172,7 @@ impl Model {
         }
         self.surface.levels.push(0.0);
         self.drift.restart();
+        self.alarm.add_output();
         self.own.add_output();
         self.heard.add_output();
         self.labels.add_output();
@@ -193,17 +198,9 @@ impl Model {
         self.heard.sample.rows.retain(renumber);
         self.sources.relink(previous);
         if dropped {
-            self.recount_reports();
+            self.heard.recount(&self.surface.basis, self.surface.weights.width());
             self.solve(settings, true);
         }
-    }
-
-    /// Makes the statistics of the reports those of their sample alone.
-    pub fn recount_reports(&mut self) {
-        let rows = &self.heard.sample.rows;
-        let design = self.surface.basis.design(&rows.list(), self.outputs());
-        self.heard.statistics = Statistics::of(&design, &rows.tags, self.sources.links.len());
-        (self.heard.sample.seen, self.heard.sample.complete) = (rows.len() as f64, true);
     }
 
     pub fn is_whole(&self, width: usize) -> bool {
@@ -219,6 +216,7 @@ impl Model {
             && [lasting, common].iter().all(|weights| weights.has_shape(terms, outputs))
             && (halved.has_shape(0, 0) || halved.has_shape(terms, outputs))
             && self.drift.is_whole(terms, outputs)
+            && self.alarm.is_whole(width, outputs)
             && self.plan.is_whole(width)
             && holds(&self.own, &self.labels, 0)
             && holds(&self.heard, &self.reports, links)

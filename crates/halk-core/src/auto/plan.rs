@@ -14,6 +14,9 @@ const LATE_GROWTH: f64 = 1.6;
 /// The rows beyond the features' known ranges that call for a new basis, and their share of all rows on top.
 const UNFORESEEN: f64 = 12.0;
 const UNFORESEEN_SHARE: f64 = 0.001;
+/// The rows after that until the next basis: at least this many, and this multiple of those since.
+const FIRST_REVISIT: f64 = 100.0;
+const REVISIT: f64 = 2.0;
 /// The fewest rows that a sample has room for.
 const SAMPLE: f64 = 480.0;
 /// The atoms that a site starts with in regression.
@@ -55,6 +58,8 @@ pub(super) struct Plan {
     built: f64,
     /// The site's own rows since then that the scaling did not foresee.
     outgrown: f64,
+    /// The values of `observed` at which the inputs last moved, and at which to look at them again.
+    moved: Option<(u64, u64)>,
     /// The least and greatest value of each feature in the site's own rows, and then of the first output.
     pub ranges: Vec<(f64, f64)>,
     /// The rows that the ranges rest on.
@@ -75,6 +80,7 @@ impl Plan {
         Self {
             built: 0.0,
             outgrown: 0.0,
+            moved: None,
             ranges: vec![(f64::INFINITY, f64::NEG_INFINITY); settings.width + 1],
             observed: 0,
             trial: Trial::default(),
@@ -123,11 +129,27 @@ impl Plan {
 
     pub fn is_due(&self, remembered: f64, complete: bool) -> bool {
         let growth = if complete { EARLY_GROWTH } else { LATE_GROWTH };
-        remembered >= self.built * growth || self.outgrown >= UNFORESEEN + UNFORESEEN_SHARE * remembered
+        remembered >= self.built * growth
+            || self.is_outgrown(remembered)
+            || self.moved.is_some_and(|(_, again)| self.observed >= again)
+    }
+
+    fn is_outgrown(&self, remembered: f64) -> bool {
+        self.outgrown >= UNFORESEEN + UNFORESEEN_SHARE * remembered
+    }
+
+    /// The first rows of a new region are too few to choose a basis for it, so later choices are booked.
+    fn book(&mut self, remembered: f64) {
+        let moved = self.moved.map(|(moved, _)| moved);
+        self.moved = moved.or(self.is_outgrown(remembered).then_some(self.observed)).and_then(|moved| {
+            let wait = (REVISIT * self.observed.saturating_sub(moved) as f64).max(FIRST_REVISIT);
+            (wait < (LATE_GROWTH - 1.0) * remembered).then_some((moved, self.observed + wait as u64))
+        });
     }
 
     /// Begins a new basis for a site that remembers this many rows in all, and so many of its own.
     pub fn renew(&mut self, settings: &Settings, remembered: f64, own: f64) {
+        self.book(remembered);
         let Trial { whole, halved, rows } = self.trial;
         let price = PRICE * self.atoms as f64 / FIRST_ATOMS;
         let doubt = TRIAL_DOUBT / rows.max(1.0);
@@ -142,6 +164,11 @@ impl Plan {
         let keep = if atoms == self.atoms { 0.6 } else { 0.0 };
         self.trial = Trial { whole: keep * whole, halved: keep * halved, rows: keep * rows };
         (self.built, self.outgrown, self.atoms) = (remembered, 0.0, atoms);
+    }
+
+    /// Calls for a basis at once, and for one that owes nothing to the last.
+    pub fn start_again(&mut self, settings: &Settings) {
+        *self = Self { ranges: std::mem::take(&mut self.ranges), observed: self.observed, ..Self::new(settings) };
     }
 
     pub fn forget(&mut self, keep: f64) {

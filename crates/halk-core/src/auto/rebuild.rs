@@ -25,7 +25,7 @@ impl Model {
     pub fn rebuild(&mut self, settings: &Settings, waiting: [&[Row<'_>]; 2]) -> [Matrix; 2] {
         let (outputs, links) = (self.outputs(), [0, self.sources.links.len()]);
         if self.heard.sample.rows.retain(|row| self.plan.is_plausible(row, settings).then_some(row.tag)) {
-            self.recount_reports();
+            self.heard.recount(&self.surface.basis, outputs);
         }
         let samples = [self.own.sample.rows.clone(), self.heard.sample.rows.clone()];
         let held = samples.each_ref().map(Rows::list);

@@ -41,6 +41,9 @@ impl Model {
             let keep =
                 settings.half_life.map_or_else(|| self.drift.keep(count), |life| (-count / life).exp2());
             self.forget(keep);
+            if let Some(since) = self.alarm.discredit(keep).filter(|_| settings.adapts_memory()) {
+                self.start_again(settings, since);
+            }
         }
 
         let complete = self.own.sample.complete && self.heard.sample.complete;
@@ -139,6 +142,21 @@ impl Model {
         }
     }
 
+    /// Drops all that came before a change. A trace of it would bend the fit and the scaling for long.
+    fn start_again(&mut self, settings: &Settings, mut since: Rows) {
+        // They were outliers only to the old function.
+        since.tags.iter_mut().for_each(|tag| tag.weight = 1.0);
+        self.heard.sample.rows.clear();
+        self.own.sample.rows = since;
+        let (basis, outputs) = (&self.surface.basis, self.surface.weights.width());
+        self.own.recount(basis, outputs);
+        self.heard.recount(basis, outputs);
+        self.sources.links.iter_mut().for_each(|link| link.reported = 0.0);
+        (self.losses, self.drift) = Default::default();
+        self.plan.start_again(settings);
+        self.restarts += 1;
+    }
+
     fn absorb_labels(&mut self, settings: &Settings, labels: &Rows, design: &Matrix) {
         if labels.is_empty() {
             return;
@@ -148,7 +166,7 @@ impl Model {
         self.own.sample.offer(labels, self.plan.capacity(settings.width));
         self.learned += count;
         self.fit.unsolved[0] += count;
-        if self.alarm.settle(count) {
+        if self.alarm.settle(labels) {
             // This batch straddles whatever has happened, so the recent rows start after it.
             self.drift = Default::default();
         } else if settings.adapts_memory() && self.learned > SETTLED {

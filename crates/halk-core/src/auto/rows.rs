@@ -93,6 +93,16 @@ impl Rows {
         drops
     }
 
+    pub fn append(&mut self, other: &Self) {
+        self.cells.append(&other.cells);
+        self.tags.extend(&other.tags);
+    }
+
+    /// No rows, of the same shape.
+    pub fn emptied(&self) -> Self {
+        Self::new(self.width, self.cells.height() - self.width)
+    }
+
     pub fn clear(&mut self) {
         self.cells.clear();
         self.tags.clear();

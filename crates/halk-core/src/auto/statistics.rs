@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::algebra::Matrix;
+use super::basis::Basis;
 use super::rows::{Reservoir, Tag};
 use crate::vector::add_scaled;
 
@@ -104,6 +105,13 @@ impl Memory {
         let keep = keep.max(1e-6 / self.statistics.mass().max(1e-6));
         self.statistics.scale(keep);
         self.sample.forget(keep);
+    }
+
+    /// Makes the statistics those of the sample alone.
+    pub fn recount(&mut self, basis: &Basis, outputs: usize) {
+        let (rows, links) = (&self.sample.rows, self.statistics.sums.width());
+        self.statistics = Statistics::of(&basis.design(&rows.list(), outputs), &rows.tags, links);
+        (self.sample.seen, self.sample.complete) = (rows.len() as f64, true);
     }
 
     pub fn add_output(&mut self) {
