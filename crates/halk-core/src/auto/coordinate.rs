@@ -44,7 +44,7 @@ impl Coordinate {
     /// Standardises a feature, given a sample of it in ascending order. The warp has unit variance too.
     pub fn fit(sorted: &[f64], range: (f64, f64), warps: bool) -> Self {
         let Some(last) = sorted.len().checked_sub(1) else { return Self { range, ..Self::default() } };
-                // Outliers are drawn in, so that they cannot squeeze the other values together. They are judged among
+        // Outliers are drawn in, so that they cannot squeeze the other values together. They are judged among
         // distinct values, or a long spell at one value would make outliers of all the others.
         let mut distinct = sorted.to_vec();
         distinct.dedup();
@@ -57,9 +57,13 @@ impl Coordinate {
         }
         fitted.gain = moments.variance().sqrt().recip();
         let score = |x: f64| (x - fitted.centre) * fitted.gain;
-        let ends = (score(low - SPARE_TAIL * (high - low)).min(-CLIP), score(high + SPARE_TAIL * (high - low)).max(CLIP));
-        fitted.knots =
-            std::array::from_fn(|k| score(quantile_of(sorted, k as f64 / PIECES as f64)).clamp(ends.0, ends.1));
+        let ends = (
+            score(low - SPARE_TAIL * (high - low)).min(-CLIP),
+            score(high + SPARE_TAIL * (high - low)).max(CLIP),
+        );
+        fitted.knots = std::array::from_fn(|k| {
+            score(quantile_of(sorted, k as f64 / PIECES as f64)).clamp(ends.0, ends.1)
+        });
         let power = if warps { WARP * last as f64 / (last + PIECES) as f64 } else { 0.0 };
         fitted.slopes = std::array::from_fn(|k| (fitted.knots[k + 1] - fitted.knots[k] + 0.02).powf(-power));
         (fitted.knots[0], fitted.knots[PIECES]) = ends;

@@ -26,6 +26,8 @@ const STEP_DOUBT: f64 = 1.5;
 const SHIFT: f64 = 0.8;
 const LASTING_SHIFT: f64 = 0.2;
 const PASSING: f64 = 100.0;
+/// The share of its success that counts for classes, whose errors come in bursts.
+const CLASS_CREDIT: f64 = 0.7;
 /// The share that it must explain before it is used.
 const USEFUL: f64 = 0.02;
 
@@ -61,8 +63,13 @@ impl Drift {
     /// explain in its steps, so the level counts alone only where much of it is explained.
     fn merit(&self) -> (f64, f64) {
         let (gain, explained) = self.levels.merit(LEVEL_DOUBT);
+        let in_steps = explained.min(self.steps.merit(STEP_DOUBT).1);
+        if self.correction.width() > 1 {
+            // A long spell of one class is no change.
+            return (gain, CLASS_CREDIT * in_steps);
+        }
         let least = LASTING_SHIFT + (SHIFT - LASTING_SHIFT) * (-self.batch / PASSING).exp();
-        (gain, explained.min(self.steps.merit(STEP_DOUBT).1).max((explained - least) / (1.0 - least)))
+        (gain, in_steps.max((explained - least) / (1.0 - least)))
     }
 
     /// The multiple of the correction to add to the function.

@@ -18,6 +18,8 @@ pub(super) const CANDIDATES: usize = COMMON.len() * OWN.len();
 pub(super) const OFFSET_RIDGE: f64 = 3.0;
 /// How sharply the average follows the evidence. Bayes' rule for independent errors would give ½.
 const SHARPNESS: f64 = 0.3;
+/// The same for classes, where a few rows of a rare one can decide the errors.
+const CLASS_SHARPNESS: f64 = 0.15;
 /// A ridge that holds a weight at zero.
 const PINNED: f64 = 1e40;
 
@@ -70,14 +72,14 @@ pub(super) struct Shares(pub [f64; CANDIDATES]);
 
 impl Shares {
     /// The shares that follow from the weighted evidence of some sources.
-    pub fn of(sources: impl Iterator<Item = (f64, Evidence)>) -> Self {
+    pub fn of(sources: impl Iterator<Item = (f64, Evidence)>, outputs: usize) -> Self {
         let (mut shares, mut total) = ([0.0; CANDIDATES], 0.0);
         for (weight, evidence) in sources {
             add_scaled(&mut shares, weight, &evidence.map(f64::from));
             total += weight;
         }
         // Neighbours see much the same weather, so their evidence adds up to less than its sum.
-        let sharpness = SHARPNESS / f64::powf(total, 0.4);
+        let sharpness = if outputs > 1 { CLASS_SHARPNESS } else { SHARPNESS } / f64::powf(total, 0.4);
         shares.iter_mut().for_each(|share| *share *= -sharpness);
         softmax(&mut shares);
         Self(shares)

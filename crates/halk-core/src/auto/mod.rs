@@ -136,9 +136,13 @@ impl Auto {
         let model = &mut self.state.model;
         let (labelled, restarts) = (!model.labels.is_empty(), model.restarts);
         let news = model.refit(&self.settings, false);
-        if let (Head::Numbers(numbers), true) = (&mut self.state.head, model.restarts > restarts) {
+        match &mut self.state.head {
             // The errors of the change itself would outweigh all that follow.
-            numbers.tracker = Tracker::new(self.settings.width, model.sources.links.len());
+            Head::Numbers(numbers) if model.restarts > restarts => {
+                numbers.tracker = Tracker::new(self.settings.width, model.sources.links.len());
+            }
+            Head::Numbers(numbers) => numbers.tracker.rebase(&model.surface),
+            Head::Classes(_) => {}
         }
         wire::send_report(&self.settings, model, &news, labelled, post);
     }

@@ -21,7 +21,7 @@ const HUBER: f64 = 1.345;
 /// The errors that make a standard deviation to judge by.
 const ENOUGH: f64 = 20.0;
 /// The least error worth telling the neighbours, in units of the usual one.
-const NOTABLE: f64 = 1.0;
+const NOTABLE: f64 = 0.7;
 /// The numbers at the start of a note. The tracker's own follow.
 const HEAD: usize = 7;
 

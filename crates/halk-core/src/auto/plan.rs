@@ -168,7 +168,8 @@ impl Plan {
 
     /// Calls for a basis at once, and for one that owes nothing to the last.
     pub fn start_again(&mut self, settings: &Settings) {
-        *self = Self { ranges: std::mem::take(&mut self.ranges), observed: self.observed, ..Self::new(settings) };
+        *self =
+            Self { ranges: std::mem::take(&mut self.ranges), observed: self.observed, ..Self::new(settings) };
     }
 
     pub fn forget(&mut self, keep: f64) {

@@ -11,6 +11,8 @@ use crate::vector::dot;
 
 /// The least change worth a report, in units of the function's error. It is less while the function forms.
 const NEWS: f64 = 0.2;
+/// The same for classes. Rows of a common class move the function little, and without them reports would be lopsided.
+const CLASS_NEWS: f64 = 0.08;
 /// The most rows that are reported after one fit.
 const MOST_NEWS: f64 = 12.0;
 /// The labels from which on the grid is solved less often than at every fit, and the most by which that slows.
@@ -194,7 +196,7 @@ impl Model {
         let heard = self.sources.links.iter().filter(|link| link.reported > 0.0);
         // A neighbour's evidence counts for no more rows than its reports do.
         let heard = heard.map(|link| (link.row_weight(self.learned), link.evidence));
-        Shares::of(heard.chain([(1.0, self.losses.evidence())]))
+        Shares::of(heard.chain([(1.0, self.losses.evidence())]), self.outputs())
     }
 
     /// Brings the surface up to date with the statistics: the correction for drift, and perhaps the grid too.
@@ -242,7 +244,8 @@ impl Model {
     fn news(&self, labels: &Rows, design: &Matrix, before: Option<&Matrix>) -> Rows {
         let mut after = self.fit.lasting.dots(design);
         let forming = (self.learned / FORMED).min(1.0);
-        let least = (NEWS * forming).powi(2) * self.losses.mean() + 1e-16 * self.surface.variance;
+        let notable = if self.outputs() > 1 { CLASS_NEWS } else { NEWS };
+        let least = (notable * forming).powi(2) * self.losses.mean() + 1e-16 * self.surface.variance;
         let has_moved = |index: &usize| {
             let moves = |old: &Matrix| {
                 old.column(*index).iter().zip(after.column(*index)).map(|(a, b)| (a - b).powi(2)).sum::<f64>()

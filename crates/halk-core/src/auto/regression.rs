@@ -42,14 +42,13 @@ impl Regression {
         self.gram[(self.gram.height() - 1, self.gram.height() - 1)]
     }
 
-    /// The normal equations of all rows so far, if enough are new. A row's weight grows like the square of
-    /// its number.
+    /// The normal equations of all rows so far, if enough are new. A row's weight grows like its number.
     pub fn settle(&mut self) -> Option<(Matrix, Matrix)> {
         let rows = self.waiting();
         if rows <= (0.1 * self.count).min(MOST_WAITING - 1.0) {
             return None;
         }
-        self.gram.scale((self.count / (self.count + rows)).powi(2));
+        self.gram.scale(self.count / (self.count + rows));
         self.gram.add_gram(1.0, &self.waiting);
         self.waiting.clear();
         self.count = (self.count + rows).min(LONGEST);

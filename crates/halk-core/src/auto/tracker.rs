@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::algebra::Matrix;
 use super::basis::Basis;
+use super::function::Surface;
 use super::record::Record;
 use super::regression::Regression;
 use super::rhythm::Rhythm;
@@ -11,10 +12,12 @@ use crate::vector::dot;
 
 /// The rates of the running means of residuals and of the function's values. The first keeps the last row.
 const RATES: [f64; 3] = [1.0, 0.3, 0.03];
+/// The share that each fading sum of the neighbours' errors keeps from one label to the next.
+const ECHOES: [f64; 2] = [0.5, 0.9];
 /// The inputs that weigh recent residuals and recent values of the function. They are in the target's units.
 const OWN: usize = 2 * RATES.len() + 2;
-/// Those, then the rhythm's cue, and two for the neighbours' mean error.
-const CORE: usize = OWN + 3;
+/// Those, then the rhythm's cue, the sum of the neighbours' errors, and its echoes.
+const CORE: usize = OWN + 2 + ECHOES.len();
 /// The inputs that let those weights vary with the situation.
 const BENT: usize = 6;
 /// The most features whose changes are inputs.
@@ -74,8 +77,9 @@ struct Recent {
     usual: f64,
     /// The last label's height, kept within ±2.
     height: f64,
-    /// The sum of the neighbours' errors since the last label, and its running mean before that.
-    echo: [f64; 2],
+    /// The sum of the neighbours' errors since the last label, and fading sums of the earlier ones.
+    heard: f64,
+    echoes: [f64; ECHOES.len()],
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -123,12 +127,13 @@ impl Tracker {
 
     /// Appends the inputs and the number of labels so far to `memo`, and returns the correction before its gain.
     pub fn correction(&self, basis: &Basis, x: &[f64], value: f64, memo: &mut Vec<f64>) -> f64 {
-        let Recent { residuals, values, earlier, error, usual, height, echo } = self.recent;
+        let Recent { residuals, values, earlier, error, usual, height, heard, echoes } = self.recent;
         let (start, residual, step) = (memo.len(), residuals[0], value - values[0]);
         let jolt = squash(step, 4.0 * usual).abs();
         memo.extend(residuals);
         memo.extend(values.map(|mean| value - mean));
-        memo.extend([earlier[0] - residual, earlier[1] - values[0], self.rhythm.cue(), echo[0], echo[1]]);
+        memo.extend([earlier[0] - residual, earlier[1] - values[0], self.rhythm.cue(), heard]);
+        memo.extend(echoes);
         memo.extend([residual * jolt, step * jolt, step * squash(residual, 4.0 * usual)]);
         memo.extend([residual * height, step * height, error]);
 
@@ -149,7 +154,7 @@ impl Tracker {
     /// Takes in a neighbour's latest error, in units of its usual one.
     pub fn hear(&mut self, link: usize, pulse: f64) {
         if let Some(latest) = self.pulses.get_mut(link) {
-            self.recent.echo[0] += pulse - std::mem::replace(latest, pulse);
+            self.recent.heard += pulse - std::mem::replace(latest, pulse);
         }
     }
 
@@ -185,17 +190,34 @@ impl Tracker {
         }
         (recent.error, recent.usual) = (error.max(-usual).min(usual), usual);
         recent.height = 2.0 * squash(height, 2.0);
-        // Whole steps let the running mean come to rest at zero.
-        recent.echo = [0.0, (128.0 * (recent.echo[0] + recent.echo[1])).trunc() / 256.0];
+        for (echo, keep) in recent.echoes.iter_mut().zip(ECHOES) {
+            // Whole steps let the sum come to rest at zero.
+            *echo = (256.0 * keep * (*echo + recent.heard)).trunc() / 256.0;
+        }
+        recent.heard = 0.0;
         self.features.iter_mut().zip(x).for_each(|(last, x)| *last = *x);
         self.pulses.fill(0.0);
+    }
+
+    /// Restates the recent residuals against a function that has just been fitted again. Its jump would
+    /// otherwise pass for a change in the stream.
+    pub fn rebase(&mut self, surface: &Surface) {
+        if self.count > WARM_UP && self.features.len() == surface.basis.coordinates.len() {
+            let mut value = Vec::new();
+            surface.evaluate(&self.features, &mut value, &mut Vec::new());
+            let Recent { residuals, values, earlier, .. } = &mut self.recent;
+            let jump = value[0] - values[0];
+            residuals.iter_mut().chain(&mut earlier[..1]).for_each(|residual| *residual -= jump);
+            values.iter_mut().for_each(|value| *value += jump);
+            earlier[1] += jump;
+        }
     }
 
     fn solve(&mut self) {
         let waiting = self.regression.waiting();
         let Some((a, b)) = self.regression.settle() else { return };
         self.rhythm.weigh(waiting);
-        let (size, rows) = (self.factors.len(), self.regression.count / 3.0 + 0.5);
+        let (size, rows) = (self.factors.len(), self.regression.count / 2.0 + 0.5);
         let groups = [
             (CORE, CORE_RIDGE),
             (CORE + BENT, BENT_RIDGE),

@@ -34,7 +34,7 @@ fn a_symmetric_effect_is_found_among_useless_features() {
 
 #[test]
 fn the_function_follows_a_reversal_and_a_shift_within_a_few_hundred_rows() {
-    for (sign, shift) in [(-1.0, 0.0), (1.0, 2.0)] {
+    for (sign, shift) in [(-1.0, 0.0), (1.0, 2.0), (1.0, 0.25)] {
         let (mut mesh, mut rng) = trained(1, 5000);
         for _ in 0..300 {
             let (x, y) = sample(&mut rng);

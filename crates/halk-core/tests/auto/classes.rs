@@ -56,3 +56,15 @@ fn classes_that_persist_are_tracked() {
     }
     below(0.8, probability(&mesh, 0, &[0.5, 0.5], NAMES[class]));
 }
+
+#[test]
+fn a_boundary_that_turns_over_is_learned_again() {
+    let (mut mesh, mut rng) = (mesh(1), Rng::with_seed(4));
+    for row in 0..5500 {
+        let x = point(&mut rng, 2);
+        let is_wet = (x[0] > 0.5) ^ (row >= 5000) ^ (rng.f64() < 0.05);
+        mesh.label(0, &x, Label::Class(NAMES[usize::from(is_wet)]));
+    }
+    below(0.85, probability(&mesh, 0, &[0.2, 0.5], "rain"));
+    below(0.85, probability(&mesh, 0, &[0.8, 0.5], "dry"));
+}
