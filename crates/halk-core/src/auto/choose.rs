@@ -52,7 +52,7 @@ pub(super) fn basis(settings: &Settings, old: &Surface, brief: &Brief<'_>, plan:
         sorted.clear();
         sorted.extend(rows.iter().map(|row| row.x[k]).filter(|x| !x.is_nan()));
         sorted.sort_unstable_by(f64::total_cmp);
-        let range = sorted.iter().fold(plan.ranges[k], |(low, high), x| (low.min(*x), high.max(*x)));
+        let range = sorted.iter().fold(plan.ranges.columns[k], |(low, high), x| (low.min(*x), high.max(*x)));
         *coordinate = Coordinate::fit(&sorted, range, settings.shapes_basis());
         if coordinate.gain > 0.0 {
             spread += if settings.scales { 1.0 } else { coordinate.gain.powi(-2) };

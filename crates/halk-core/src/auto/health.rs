@@ -12,6 +12,8 @@ const UNEASY: f64 = 3.0;
 const DEPARTED: f64 = 8.0;
 /// The most that one row counts, so that no single outlier raises the flag.
 const MOST_PER_ROW: f64 = 30.0;
+/// The rows between warnings.
+const REPEAT: f64 = 4.0;
 /// The site's own rows for which a neighbour's unease is remembered.
 const REMEMBERED: u8 = 48;
 
@@ -22,6 +24,8 @@ pub(super) struct Health {
     /// The recent squared error over the usual one.
     strain: f64,
     count: f64,
+    /// The count at the last warning.
+    warned: f64,
     /// For each link, the rows for which its neighbour still counts as uneasy.
     uneasy: Vec<u8>,
 }
@@ -41,9 +45,13 @@ impl Health {
         ratio
     }
 
-    /// Whether to tell the neighbours of large errors now.
-    pub fn warns(&self) -> bool {
-        self.strain > UNEASY && self.count % 4.0 == 0.0
+    /// Whether to tell the neighbours of large errors now: at once, and then every few rows.
+    pub fn warns(&mut self) -> bool {
+        let warns = self.strain > UNEASY && self.count >= self.warned + REPEAT;
+        if warns {
+            self.warned = self.count;
+        }
+        warns
     }
 
     pub fn hear_warning(&mut self, link: usize) {

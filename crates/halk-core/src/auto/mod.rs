@@ -15,6 +15,7 @@ mod interval;
 mod model;
 mod numbers;
 mod plan;
+mod ranges;
 mod rebuild;
 mod record;
 mod refit;

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::algebra::Matrix;
 use super::basis::Basis;
-use super::rows::{Row, Rows};
+use super::ranges::Ranges;
+use super::rows::Rows;
 use super::settings::Settings;
 
 /// The growth in rows between bases, while every row is still held.
@@ -32,8 +33,6 @@ const SPARE: f64 = 0.15;
 const TRIAL_DOUBT: f64 = 5.0;
 /// The labels for each atom that a site needs before it adds more.
 const ROOM: f64 = 4.0;
-/// How many widths of the range of a site's own rows a report may lie outside it.
-const PLAUSIBLE: f64 = 100.0;
 
 /// The squared error on new labels of the function, and of the same with half the atoms.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -58,12 +57,9 @@ pub(super) struct Plan {
     built: f64,
     /// The site's own rows since then that the scaling did not foresee.
     outgrown: f64,
-    /// The values of `observed` at which the inputs last moved, and at which to look at them again.
+    /// The numbers of rows at which the inputs last moved, and at which to look at them again.
     moved: Option<(u64, u64)>,
-    /// The least and greatest value of each feature in the site's own rows, and then of the first output.
-    pub ranges: Vec<(f64, f64)>,
-    /// The rows that the ranges rest on.
-    observed: u64,
+    pub ranges: Ranges,
     pub trial: Trial,
     pub atoms: usize,
     /// The kernel's length, as a multiple of the first guess, and the factor to try on it next.
@@ -81,8 +77,7 @@ impl Plan {
             built: 0.0,
             outgrown: 0.0,
             moved: None,
-            ranges: vec![(f64::INFINITY, f64::NEG_INFINITY); settings.width + 1],
-            observed: 0,
+            ranges: Ranges::new(settings.width),
             trial: Trial::default(),
             atoms: Self::first_atoms(settings),
             length: 1.0,
@@ -91,47 +86,19 @@ impl Plan {
     }
 
     pub fn observe(&mut self, basis: &Basis, labels: &Rows) {
-        let widen = |(range, x): (&mut (f64, f64), &f64)| {
-            *range = (if *x < range.0 { *x } else { range.0 }, if *x > range.1 { *x } else { range.1 });
-        };
-        for row in labels.iter() {
-            self.ranges.iter_mut().zip(row.x).for_each(widen);
-            self.ranges[row.x.len()..].iter_mut().zip(row.y).for_each(widen);
-        }
-        for (k, (coordinate, (low, high))) in basis.coordinates.iter().zip(&self.ranges).enumerate() {
+        self.ranges.observe(labels);
+        for (k, (coordinate, (low, high))) in basis.coordinates.iter().zip(&self.ranges.columns).enumerate() {
             if coordinate.novelty(*low) + coordinate.novelty(*high) > 0.0 {
                 self.outgrown += labels.iter().map(|row| coordinate.novelty(row.x[k])).sum::<f64>();
             }
         }
-        self.observed += labels.len() as u64;
-    }
-
-    /// Whether the site has had several labels, and all of them equal.
-    pub fn is_stuck(&self) -> bool {
-        self.observed > 1 && self.ranges.last().is_some_and(|(low, high)| low == high)
-    }
-
-    /// Whether a report is near enough to the site's own rows to share a scaling with them.
-    pub fn is_plausible(&self, row: Row<'_>, settings: &Settings) -> bool {
-        let reach = if self.observed < 16 { PLAUSIBLE.powi(3) } else { PLAUSIBLE };
-        let is_near = |(x, (low, high)): (&f64, &(f64, f64))| {
-            // A constant has no spread to judge by, so its size stands in.
-            let limit = if high > low { reach * (high - low) } else { 1e6 * high.abs().max(1.0) };
-            x.is_nan() || low > high || (low - x).max(x - high) <= limit
-        };
-        row.x.iter().zip(&self.ranges).all(is_near)
-            && if settings.classifies {
-                row.y.iter().all(|score| score.abs() < 10.0)
-            } else {
-                is_near((&row.y[0], &self.ranges[settings.width]))
-            }
     }
 
     pub fn is_due(&self, remembered: f64, complete: bool) -> bool {
         let growth = if complete { EARLY_GROWTH } else { LATE_GROWTH };
         remembered >= self.built * growth
             || self.is_outgrown(remembered)
-            || self.moved.is_some_and(|(_, again)| self.observed >= again)
+            || self.moved.is_some_and(|(_, again)| self.ranges.rows >= again)
     }
 
     fn is_outgrown(&self, remembered: f64) -> bool {
@@ -141,9 +108,9 @@ impl Plan {
     /// The first rows of a new region are too few to choose a basis for it, so later choices are booked.
     fn book(&mut self, remembered: f64) {
         let moved = self.moved.map(|(moved, _)| moved);
-        self.moved = moved.or(self.is_outgrown(remembered).then_some(self.observed)).and_then(|moved| {
-            let wait = (REVISIT * self.observed.saturating_sub(moved) as f64).max(FIRST_REVISIT);
-            (wait < (LATE_GROWTH - 1.0) * remembered).then_some((moved, self.observed + wait as u64))
+        self.moved = moved.or(self.is_outgrown(remembered).then_some(self.ranges.rows)).and_then(|moved| {
+            let wait = (REVISIT * self.ranges.rows.saturating_sub(moved) as f64).max(FIRST_REVISIT);
+            (wait < (LATE_GROWTH - 1.0) * remembered).then_some((moved, self.ranges.rows + wait as u64))
         });
     }
 
@@ -168,8 +135,7 @@ impl Plan {
 
     /// Calls for a basis at once, and for one that owes nothing to the last.
     pub fn start_again(&mut self, settings: &Settings) {
-        *self =
-            Self { ranges: std::mem::take(&mut self.ranges), observed: self.observed, ..Self::new(settings) };
+        *self = Self { ranges: self.ranges.clone(), ..Self::new(settings) };
     }
 
     pub fn forget(&mut self, keep: f64) {
@@ -182,6 +148,6 @@ impl Plan {
     }
 
     pub fn is_whole(&self, width: usize) -> bool {
-        self.ranges.len() == width + 1 && self.atoms <= crate::MOST_ATOMS
+        self.ranges.columns.len() == width + 1 && self.atoms <= crate::MOST_ATOMS
     }
 }

@@ -24,7 +24,9 @@ impl Model {
     /// Sampled rows are counted again exactly, at their sources' present weights. The rest are projected.
     pub fn rebuild(&mut self, settings: &Settings, waiting: [&[Row<'_>]; 2]) -> [Matrix; 2] {
         let (outputs, links) = (self.outputs(), [0, self.sources.links.len()]);
-        if self.heard.sample.rows.retain(|row| self.plan.is_plausible(row, settings).then_some(row.tag)) {
+        let heard = &mut self.heard.sample.rows;
+        let mut admitted = self.plan.ranges.admit(heard, &[heard], settings.classifies).into_iter();
+        if heard.retain(|row| admitted.next()?.then_some(row.tag)) {
             self.heard.recount(&self.surface.basis, outputs);
         }
         let samples = [self.own.sample.rows.clone(), self.heard.sample.rows.clone()];

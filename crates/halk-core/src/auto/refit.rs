@@ -78,8 +78,10 @@ impl Model {
 
     /// Drops waiting reports that are out of all proportion to the site's own rows.
     fn screen_reports(&mut self, settings: &Settings) {
+        let witnesses = [&self.reports, &self.heard.sample.rows];
+        let mut admitted = self.plan.ranges.admit(&self.reports, &witnesses, settings.classifies).into_iter();
         self.reports.retain(|row| {
-            let plausible = self.plan.is_plausible(row, settings);
+            let plausible = admitted.next() == Some(true);
             if let (Some(link), false) = (row.tag.link, plausible) {
                 self.sources.links[link].rebuke();
             }

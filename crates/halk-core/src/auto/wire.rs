@@ -25,7 +25,7 @@ pub(super) fn send_report(
     post: &mut Post<'_>,
 ) {
     let rows: Vec<_> = news.iter().filter(|row| row.y.iter().all(|y| y.abs() <= LARGEST)).collect();
-    let stuck = !settings.classifies && model.plan.is_stuck();
+    let stuck = !settings.classifies && model.plan.ranges.is_stuck();
     // A site that may be stuck says so at once, though its function has not moved.
     if !rows.is_empty() || (stuck && model.learned <= 4.0 && labelled) {
         post.send(To::All, REPORT, |writer| {

@@ -76,7 +76,8 @@ fn under_persistent_noise(track: Track, delay: usize) -> [f64; 2] {
 
 #[test]
 fn tracking_reaches_the_innovations_and_fades_when_labels_are_late() {
-    below(under_persistent_noise(Track::On, 0)[0], 0.106);
+    // The innovations have a deviation of 0.1, and the noise one of 0.32.
+    below(under_persistent_noise(Track::On, 0)[0], 0.115);
     let [tracked, function] = under_persistent_noise(Track::On, 100);
     below(tracked, 1.02 * function);
     let [untracked, function] = under_persistent_noise(Track::Off, 0);

@@ -101,6 +101,8 @@ fn one_wild_value_is_counted_harms_nothing_and_reaches_no_neighbour() {
                 );
                 let error = fitted.error_from(&readings, 250);
                 assert!(error < 1.15 * usual, "{case}: {error} against {usual}");
+                let last = fitted.said.iter().rev().take(3).filter_map(|said| said.interval);
+                assert!(last.into_iter().all(|(lower, upper)| upper - lower < 0.6), "{case}");
                 let others = readings
                     .iter()
                     .zip(&fitted.said)
