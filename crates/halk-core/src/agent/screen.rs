@@ -60,7 +60,9 @@ impl Screen {
             1..SETTLED if width <= 1e-12 * size.max(1e-3) => {
                 EARLY_REACH * if size > 1e-15 { size } else { 1.0 }
             }
-            1..SETTLED => EARLY_REACH * width,
+            // Two or three values may be close by chance.
+            1..4 => EARLY_REACH * width.max(0.1 * size),
+            4..SETTLED => EARLY_REACH * width,
             _ => REACH * width,
         };
         excess <= reach || self.confirms(value)

@@ -7,7 +7,13 @@ use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_uppe
 use faer::{Accum, MatMut, MatRef, Par};
 use serde::{Deserialize, Serialize};
 
+use super::share::both;
 use crate::vector::{add_scaled, dot};
+
+/// The fewest multiplications in a product for which half of it is worth offering to another thread.
+const SHARED: usize = 100_000;
+/// The same for the columns of a design matrix.
+const SHARED_COLUMNS: usize = 32;
 
 /// A matrix stored by columns. Of a symmetric one, only the lower triangle is kept up to date.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +35,18 @@ impl Matrix {
         (0..width).for_each(|j| append(j, &mut cells));
         assert_eq!(cells.len(), height * width);
         Self { height, width, cells }
+    }
+
+    /// A matrix whose runs of columns `fill` writes, given the first one's index. Long runs are shared out.
+    pub fn in_runs(height: usize, width: usize, fill: impl Fn(usize, &mut [f64]) + Sync) -> Self {
+        let mut new = Self::zeros(height, width);
+        if width < SHARED_COLUMNS {
+            fill(0, &mut new.cells);
+        } else {
+            let (first, second) = new.cells.split_at_mut(width / 2 * height);
+            both(|| fill(0, first), || fill(width / 2, second));
+        }
+        new
     }
 
     pub fn height(&self) -> usize {
@@ -73,6 +91,15 @@ impl Matrix {
     pub fn append(&mut self, other: &Self) {
         self.width += other.width;
         self.cells.extend_from_slice(&other.cells);
+    }
+
+    /// The columns of some matrices of one height, side by side.
+    pub fn joined(parts: Vec<Self>) -> Self {
+        let join = |mut whole: Self, part| {
+            whole.append(&part);
+            whole
+        };
+        parts.into_iter().reduce(join).unwrap_or_default()
     }
 
     /// Removes the columns from `first` on, and returns them.
@@ -128,9 +155,27 @@ impl Matrix {
 
     /// Adds `factor * z zᵀ` to the lower triangle.
     pub fn add_gram(&mut self, factor: f64, z: &Self) {
-        let (full, lower) = (BlockStructure::Rectangular, BlockStructure::TriangularLower);
-        let (z, sum) = (z.view(), self.view_mut());
-        triangular::matmul(sum, lower, Accum::Add, z, full, z.transpose(), full, factor, Par::Seq);
+        let add = |sum: &mut Self, z: MatRef<'_, f64>| {
+            let (full, lower) = (BlockStructure::Rectangular, BlockStructure::TriangularLower);
+            triangular::matmul(
+                sum.view_mut(),
+                lower,
+                Accum::Add,
+                z,
+                full,
+                z.transpose(),
+                full,
+                factor,
+                Par::Seq,
+            );
+        };
+        if z.width < z.height || z.width * z.height * z.height < 2 * SHARED {
+            return add(self, z.view());
+        }
+        let ((first, second), mut rest) =
+            (z.view().split_at_col(z.width / 2), Self::zeros(z.height, z.height));
+        both(|| add(self, first), || add(&mut rest, second));
+        self.add(1.0, &rest);
     }
 
     /// Copies the lower triangle to the upper one.
@@ -188,7 +233,16 @@ impl Matrix {
 
 fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Matrix {
     let mut product = Matrix::zeros(left.nrows(), right.ncols());
-    faer::linalg::matmul::matmul(product.view_mut(), Accum::Add, left, right, 1.0, Par::Seq);
+    let add = |sum: MatMut<'_, f64>, right: MatRef<'_, f64>| {
+        faer::linalg::matmul::matmul(sum, Accum::Add, left, right, 1.0, Par::Seq);
+    };
+    if product.cells.len() * left.ncols() < SHARED {
+        add(product.view_mut(), right);
+    } else {
+        let (sums, parts) =
+            (product.view_mut().split_at_col_mut(right.ncols() / 2), right.split_at_col(right.ncols() / 2));
+        both(|| add(sums.0, parts.0), || add(sums.1, parts.1));
+    }
     product
 }
 

@@ -4,6 +4,7 @@ use super::algebra::Matrix;
 use super::basis::Basis;
 use super::plan::Plan;
 use super::rows::Row;
+use super::share::both;
 use super::statistics::{Statistics, normal_equations};
 use crate::Points;
 use crate::vector::{add_scaled, dot};
@@ -51,18 +52,22 @@ pub(super) fn place(basis: &mut Basis, rows: &[Row<'_>], count: usize) {
     }
 }
 
-/// The better of `basis` and one of another length, by the marginal likelihood of the site's `own` rows.
-/// A change that won is tried again next time, and one that lost is reversed.
-pub(super) fn try_length(basis: Basis, rows: &[Row<'_>], own: &[Row<'_>], plan: &mut Plan) -> Basis {
-    let length = plan.length * plan.stretch;
-    if (0.01..=LONGEST_LENGTH).contains(&length) {
-        let mut rival = basis.clone();
-        rival.coordinates.iter_mut().for_each(|coordinate| coordinate.bend /= plan.stretch);
-        place(&mut rival, rows, plan.atoms);
-        if surprisal(&rival, own) + CONVINCING < surprisal(&basis, own) {
-            plan.length = length;
-            return rival;
-        }
+/// The better of `basis` and one of another length, each with its atoms placed, by the marginal likelihood of
+/// the site's `own` rows. A change that won is tried again next time, and one that lost is reversed.
+pub(super) fn try_length(mut basis: Basis, rows: &[Row<'_>], own: &[Row<'_>], plan: &mut Plan) -> Basis {
+    if !(0.01..=LONGEST_LENGTH).contains(&(plan.length * plan.stretch)) {
+        plan.stretch = plan.stretch.recip();
+    }
+    let mut rival = basis.clone();
+    rival.coordinates.iter_mut().for_each(|coordinate| coordinate.bend /= plan.stretch);
+    let judge = |basis: &mut Basis| {
+        place(basis, rows, plan.atoms);
+        surprisal(basis, own)
+    };
+    let (present, changed) = both(|| judge(&mut basis), || judge(&mut rival));
+    if changed + CONVINCING < present {
+        plan.length *= plan.stretch;
+        return rival;
     }
     plan.stretch = plan.stretch.recip();
     basis

@@ -103,10 +103,15 @@ impl Basis {
 
     /// A column for each row: its terms, then its centred values.
     pub fn design(&self, rows: &[Row<'_>], outputs: usize) -> Matrix {
-        let mut u = vec![0.0; self.coordinates.len()];
-        Matrix::from_columns(self.len() + outputs, rows.len(), |index, cells| {
-            self.extend(rows[index].x, &mut u, cells);
-            cells.extend(rows[index].y.iter().map(|y| y - self.centre));
+        let height = self.len() + outputs;
+        Matrix::in_runs(height, rows.len(), |first, cells| {
+            let (mut u, mut column) = (vec![0.0; self.coordinates.len()], Vec::new());
+            for (cells, row) in cells.chunks_exact_mut(height).zip(&rows[first..]) {
+                column.clear();
+                self.extend(row.x, &mut u, &mut column);
+                column.extend(row.y.iter().map(|y| y - self.centre));
+                cells.copy_from_slice(&column);
+            }
         })
     }
 

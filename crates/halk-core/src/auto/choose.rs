@@ -9,6 +9,7 @@ use super::plan::Plan;
 use super::relevance;
 use super::rows::Row;
 use super::settings::Settings;
+use super::share::{both, each};
 use super::trust::lower_median;
 
 use crate::Kernel;
@@ -36,6 +37,8 @@ pub(super) struct Brief<'a> {
     pub heard: &'a [Row<'a>],
     /// The number of rows that these stand for.
     pub remembered: f64,
+    /// Whether they have grown enough, since lengths were last compared, to say something new.
+    pub grown: bool,
 }
 
 /// A basis to follow that of `old`, and the kernel value that nearly every row reaches with some atom.
@@ -47,24 +50,27 @@ pub(super) fn basis(settings: &Settings, old: &Surface, brief: &Brief<'_>, plan:
         let rows = if brief.own.is_empty() { &rows } else { brief.own };
         basis.centre = lower_median(rows.iter().map(|row| row.y[0])).unwrap_or(old.basis.centre);
     }
-    let (mut sorted, mut spread) = (Vec::new(), 0.0);
-    for (k, coordinate) in basis.coordinates.iter_mut().enumerate() {
-        sorted.clear();
-        sorted.extend(rows.iter().map(|row| row.x[k]).filter(|x| !x.is_nan()));
+    let fit = |k: &usize| {
+        let mut sorted: Vec<_> = rows.iter().map(|row| row.x[*k]).filter(|x| !x.is_nan()).collect();
         sorted.sort_unstable_by(f64::total_cmp);
-        let range = sorted.iter().fold(plan.ranges.columns[k], |(low, high), x| (low.min(*x), high.max(*x)));
-        *coordinate = Coordinate::fit(&sorted, range, settings.shapes_basis());
+        let ends = sorted.first().into_iter().chain(sorted.last());
+        let range = ends.fold(plan.ranges.columns[*k], |(low, high), x| (low.min(*x), high.max(*x)));
+        Coordinate::fit(&sorted, range, settings.shapes_basis())
+    };
+    basis.coordinates = each(&Vec::from_iter(0..settings.width), &fit);
+    let mut spread = 0.0;
+    for coordinate in &mut basis.coordinates {
         if coordinate.gain > 0.0 {
             spread += if settings.scales { 1.0 } else { coordinate.gain.powi(-2) };
         }
         if !settings.scales {
-            *coordinate = Coordinate::raw(range);
+            *coordinate = Coordinate::raw(coordinate.range);
         }
     }
-    let unexplained = fit_imputation(settings, &mut basis, &rows);
-
-    let steep = relevance::steepness(old, &rows);
-    let mut curving = relevance::missed_curvature(old, brief.own);
+    let ((unexplained, steep), mut curving) = both(
+        || (fit_imputation(settings, &mut basis, &rows), relevance::steepness(old, &rows)),
+        || relevance::missed_curvature(old, brief.own),
+    );
     add_scaled(&mut curving, 1.0, &steep);
     let length = match settings.bandwidth {
         Some(bandwidth) => bandwidth,
@@ -83,9 +89,11 @@ pub(super) fn basis(settings: &Settings, old: &Surface, brief: &Brief<'_>, plan:
             (length.recip(), 0.0)
         };
     }
-    atoms::place(&mut basis, &rows, plan.atoms);
-    if settings.bandwidth.is_none() && basis.kernel.is_local() && brief.own.len() as f64 >= TRIAL_ROWS {
+    let has_length = settings.bandwidth.is_none() && basis.kernel.is_local();
+    if has_length && brief.grown && brief.own.len() as f64 >= TRIAL_ROWS {
         basis = atoms::try_length(basis, &rows, brief.own, plan);
+    } else {
+        atoms::place(&mut basis, &rows, plan.atoms);
     }
     let reach = reach(&basis, &rows);
     (basis, reach)

@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::scaling::Moments;
-
 /// The pieces of a warp.
 const PIECES: usize = 8;
 /// How far a warp moves from the feature's own scale (0) toward its ranks (1).
@@ -50,12 +48,12 @@ impl Coordinate {
         distinct.dedup();
         let [low, high] = [TAIL, 1.0 - TAIL].map(|share| quantile_of(&distinct, share));
         let margin = if high > low { 3.0 * (high - low) } else { f64::INFINITY };
-        let moments = moments_of(sorted.iter().map(|x| x.max(low - margin).min(high + margin)));
-        let mut fitted = Self { centre: moments.mean, range, ..Self::default() };
-        if moments.variance() < 1e-280 {
+        let (centre, variance) = moments_of(sorted.iter().map(|x| x.max(low - margin).min(high + margin)));
+        let mut fitted = Self { centre, range, ..Self::default() };
+        if variance < 1e-280 {
             return fitted;
         }
-        fitted.gain = moments.variance().sqrt().recip();
+        fitted.gain = variance.sqrt().recip();
         let score = |x: f64| (x - fitted.centre) * fitted.gain;
         let ends = (
             score(low - SPARE_TAIL * (high - low)).min(-CLIP),
@@ -67,7 +65,7 @@ impl Coordinate {
         let power = if warps { WARP * last as f64 / (last + PIECES) as f64 } else { 0.0 };
         fitted.slopes = std::array::from_fn(|k| (fitted.knots[k + 1] - fitted.knots[k] + 0.02).powf(-power));
         (fitted.knots[0], fitted.knots[PIECES]) = ends;
-        let spread = moments_of(sorted.iter().map(|x| fitted.warp(fitted.score(*x)))).variance().sqrt();
+        let spread = moments_of(sorted.iter().map(|x| fitted.warp(fitted.score(*x)))).1.sqrt();
         fitted.slopes.iter_mut().for_each(|slope| *slope /= spread);
         fitted
     }
@@ -130,8 +128,12 @@ fn quantile_of(sorted: &[f64], share: f64) -> f64 {
     sorted[(share * (sorted.len() - 1) as f64).round() as usize]
 }
 
-fn moments_of(values: impl Iterator<Item = f64>) -> Moments {
-    let mut moments = Moments::default();
-    values.for_each(|value| moments.add(value));
-    moments
+/// The mean and the variance of values in ascending order.
+fn moments_of(values: impl ExactSizeIterator<Item = f64> + Clone) -> (f64, f64) {
+    let count = values.len() as f64;
+    // Sums around one of the values lose no digits to an offset, and give a constant no variance at all.
+    let origin = values.clone().nth(values.len() / 2).unwrap_or_default();
+    let (sum, squares) =
+        values.fold((0.0, 0.0), |(sum, squares), x| (sum + (x - origin), squares + (x - origin).powi(2)));
+    (origin + sum / count, squares / count - (sum / count).powi(2))
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::algebra::Matrix;
 use super::settings::Settings;
+use super::share::each;
 use super::statistics::{Statistics, normal_equations};
 use super::trust::{Neighbour, Sources};
 use crate::vector::{add_scaled, softmax};
@@ -129,11 +130,7 @@ fn pin(settings: &Settings) -> f64 {
 pub(super) fn common(settings: &Settings, pooled: &Matrix, penalty: &Matrix, ridges: &[f64]) -> Matrix {
     let (mut a, b) = normal_equations(pooled, penalty.height());
     a[(0, 0)] += pin(settings);
-    let mut priors = Matrix::zeros(penalty.height(), 0);
-    for ridge in ridges {
-        priors.append(&a.factor(*ridge, penalty).solve(b.clone()));
-    }
-    priors
+    Matrix::joined(each(ridges, &|ridge| a.factor(*ridge, penalty).solve(b.clone())))
 }
 
 /// The weights of the common function under each ridge of the grid.
@@ -164,11 +161,9 @@ pub(super) fn candidates(settings: &Settings, priors: &Matrix, own: &Statistics,
         add_scaled(unexplained.column_mut(index), 1.0, b.column(index % b.width()));
     }
     a[(0, 0)] += OFFSET_RIDGE + pin(settings);
-    let mut candidates = Matrix::zeros(terms, 0);
-    for ridge in OWN {
+    Matrix::joined(each(&OWN, &|ridge| {
         let mut sum = a.factor(ridge / (1.0 + explicit), penalty).solve(unexplained.clone());
         sum.add(1.0, priors);
-        candidates.append(&sum);
-    }
-    candidates
+        sum
+    }))
 }

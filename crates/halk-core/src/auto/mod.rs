@@ -24,6 +24,7 @@ mod relevance;
 mod rhythm;
 mod rows;
 mod settings;
+mod share;
 mod span;
 mod statistics;
 mod tracker;

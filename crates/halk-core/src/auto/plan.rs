@@ -12,6 +12,8 @@ use super::settings::Settings;
 const EARLY_GROWTH: f64 = 1.25;
 /// The same later, when a new basis costs more and gains less.
 const LATE_GROWTH: f64 = 1.6;
+/// The growth in rows between comparisons of lengths.
+const TRIAL_GROWTH: f64 = 1.24;
 /// The rows beyond the features' known ranges that call for a new basis, and their share of all rows on top.
 const UNFORESEEN: f64 = 12.0;
 const UNFORESEEN_SHARE: f64 = 0.001;
@@ -53,8 +55,9 @@ impl Trial {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Plan {
-    /// The rows remembered at the last choice.
+    /// The rows remembered at the last choice, and at the last one that compared lengths.
     built: f64,
+    tried: f64,
     /// The site's own rows since then that the scaling did not foresee.
     outgrown: f64,
     /// The numbers of rows at which the inputs last moved, and at which to look at them again.
@@ -75,6 +78,7 @@ impl Plan {
     pub fn new(settings: &Settings) -> Self {
         Self {
             built: 0.0,
+            tried: 0.0,
             outgrown: 0.0,
             moved: None,
             ranges: Ranges::new(settings.width),
@@ -115,7 +119,8 @@ impl Plan {
     }
 
     /// Begins a new basis for a site that remembers this many rows in all, and so many of its own.
-    pub fn renew(&mut self, settings: &Settings, remembered: f64, own: f64) {
+    /// Returns whether to compare lengths.
+    pub fn renew(&mut self, settings: &Settings, remembered: f64, own: f64) -> bool {
         self.book(remembered);
         let Trial { whole, halved, rows } = self.trial;
         let price = PRICE * self.atoms as f64 / FIRST_ATOMS;
@@ -131,6 +136,11 @@ impl Plan {
         let keep = if atoms == self.atoms { 0.6 } else { 0.0 };
         self.trial = Trial { whole: keep * whole, halved: keep * halved, rows: keep * rows };
         (self.built, self.outgrown, self.atoms) = (remembered, 0.0, atoms);
+        let grown = remembered >= TRIAL_GROWTH * self.tried;
+        if grown {
+            self.tried = remembered;
+        }
+        grown
     }
 
     /// Calls for a basis at once, and for one that owes nothing to the last.
@@ -140,6 +150,7 @@ impl Plan {
 
     pub fn forget(&mut self, keep: f64) {
         self.built *= keep.sqrt();
+        self.tried *= keep;
     }
 
     /// The rows that each sample has room for: enough to express one basis in terms of another.

@@ -36,8 +36,8 @@ impl Model {
             self.sources.stamp(std::slice::from_mut(&mut row.tag), self.learned);
         }
         let remembered = self.remembered() + (waiting[0].len() + waiting[1].len()) as f64;
-        self.plan.renew(settings, remembered, self.own.sample.seen);
-        let brief = Brief { own: &known[0], heard: &known[1], remembered };
+        let grown = self.plan.renew(settings, remembered, self.own.sample.seen);
+        let brief = Brief { own: &known[0], heard: &known[1], remembered, grown };
         let (basis, reach) = choose::basis(settings, &self.surface, &brief, &mut self.plan);
         let mut designs = known.each_ref().map(|rows| basis.design(rows, outputs));
         if !known[1].is_empty() && (self.learned < FORMED || self.heard.sample.complete) {

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 /// Spins before a waiting thread starts to give its core away.
-const SPINS: u32 = 2000;
+const SPINS: u32 = 500;
 
 #[derive(Debug, Default)]
 #[repr(align(128))]
@@ -13,12 +13,14 @@ pub(super) struct Barrier {
 }
 
 impl Barrier {
-    /// Arrives, and waits until there have been `arrivals` in all.
+    /// Arrives, and waits until there have been `arrivals` in all. Meanwhile it helps with the others' long fits.
     pub fn wait(&self, arrivals: usize) {
         self.arrivals.fetch_add(1, Ordering::AcqRel);
         let mut spins = 0;
         while self.arrivals.load(Ordering::Acquire) < arrivals {
-            if spins < SPINS {
+            if rayon::yield_now() == Some(rayon::Yield::Executed) {
+                spins = 0;
+            } else if spins < SPINS {
                 spins += 1;
                 std::hint::spin_loop();
             } else {

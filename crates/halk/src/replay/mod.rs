@@ -5,6 +5,8 @@ mod late;
 mod mail;
 mod worker;
 
+use std::sync::{Mutex, PoisonError};
+
 use halk_core::Agent;
 use rayon::ThreadPool;
 use serde::{Deserialize, Serialize};
@@ -45,7 +47,7 @@ pub(crate) struct Replay {
     open: Option<u64>,
     workers: Vec<Worker>,
     office: Office,
-    /// The threads beside the caller's, while a long call lasts.
+    /// A thread for each worker, while a long call lasts.
     pool: Option<ThreadPool>,
 }
 
@@ -92,7 +94,7 @@ impl Replay {
             return Ok(());
         }
         self.pool = (threads > 1)
-            .then(|| rayon::ThreadPoolBuilder::new().num_threads(threads - 1).build())
+            .then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build())
             .transpose()
             .map_err(|error| Error::Failed(format!("cannot start {threads} threads: {error}")))?;
         let total = loads.iter().sum::<u64>() as f64;
@@ -177,17 +179,14 @@ impl Replay {
             let agents = rest.split_off_mut(..worker.sites.len()).unwrap_or_default();
             Shift { index, worker, agents, shared }
         });
-        let work = |mut shift: Shift<'_>| {
-            let _guard = BreakOnPanic(&shared.office.barrier);
+        if let Some(pool) = &self.pool {
+            let shifts: Vec<_> = shifts.map(Mutex::new).collect();
+            pool.broadcast(|thread| {
+                let _guard = BreakOnPanic(&shared.office.barrier);
+                job(&mut shifts[thread.index()].lock().unwrap_or_else(PoisonError::into_inner));
+            });
+        } else if let Some(mut shift) = shifts.next() {
             job(&mut shift);
-        };
-        match (shifts.next(), &self.pool) {
-            // The pool has exactly one thread for each of the others, so all of them reach the barrier.
-            (Some(first), Some(pool)) => pool.in_place_scope(|scope| {
-                shifts.for_each(|shift| scope.spawn(move |_| work(shift)));
-                work(first);
-            }),
-            (first, _) => first.into_iter().for_each(work),
         }
         let failures = self.workers.iter_mut().filter_map(|worker| worker.failure.take());
         failures
