@@ -236,7 +236,7 @@ fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Matrix {
     let add = |sum: MatMut<'_, f64>, right: MatRef<'_, f64>| {
         faer::linalg::matmul::matmul(sum, Accum::Add, left, right, 1.0, Par::Seq);
     };
-    if product.cells.len() * left.ncols() < SHARED {
+    if right.ncols() < 2 || product.cells.len() * left.ncols() < SHARED {
         add(product.view_mut(), right);
     } else {
         let (sums, parts) =

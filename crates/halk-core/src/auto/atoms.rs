@@ -11,8 +11,9 @@ use crate::vector::{add_scaled, dot};
 
 /// The share of an atom's squared norm that must lie outside the span of the others.
 const NOVEL: f64 = 1e-5;
-/// The inputs that are considered for each atom.
-const CHOICES: f64 = 6.0;
+/// The inputs that are considered for each atom, and on top.
+const CHOICES: usize = 3;
+const SPARE_CHOICES: usize = 96;
 /// An input becomes the next atom if it is the first to be this share as novel as the most novel one.
 const GREED: f64 = 0.3;
 /// The gain in twice the log likelihood for which the length is changed.
@@ -22,7 +23,7 @@ const LONGEST_LENGTH: f64 = 4.0;
 
 /// Picks up to `count` inputs, by a pivoted Cholesky factorisation of their Gram matrix.
 pub(super) fn place(basis: &mut Basis, rows: &[Row<'_>], count: usize) {
-    let (width, rows) = (basis.coordinates.len(), &rows[..rows.len().min(CHOICES as usize * count.max(32))]);
+    let (width, rows) = (basis.coordinates.len(), &rows[..rows.len().min(CHOICES * count + SPARE_CHOICES)]);
     let (mut points, mut z, mut u) = (Points::new(width), vec![0.0; width], vec![0.0; width]);
     let mut norms = Vec::new();
     for row in rows {
@@ -41,7 +42,10 @@ pub(super) fn place(basis: &mut Basis, rows: &[Row<'_>], count: usize) {
         points.read(next, &mut u);
         column.clear();
         basis.kernel.extend_row(&points, &u, &mut column);
-        factor.columns().for_each(|earlier| add_scaled(&mut column, -earlier[next], earlier));
+        let pivot = Matrix::from_columns(factor.width(), 1, |_, cells| {
+            cells.extend(factor.columns().map(|earlier| earlier[next]));
+        });
+        add_scaled(&mut column, -1.0, factor.times(&pivot).column(0));
         add_scaled(factor.push(), (novelty[next] * norms[next]).sqrt().recip(), &column);
         for ((novelty, entry), norm) in novelty.iter_mut().zip(factor.column(factor.width() - 1)).zip(&norms)
         {

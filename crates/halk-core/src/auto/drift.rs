@@ -24,7 +24,7 @@ const STEP_DOUBT: f64 = 1.5;
 /// The share of the residuals that it must explain to count whatever their steps say: in the very next
 /// rows, and over a batch that is long beside `PASSING` rows, which passing noise does not outlast.
 const SHIFT: f64 = 0.8;
-const LASTING_SHIFT: f64 = 0.2;
+const LASTING_SHIFT: f64 = 0.3;
 const PASSING: f64 = 100.0;
 /// The share of its success that counts for classes, whose errors come in bursts.
 const CLASS_CREDIT: f64 = 0.7;

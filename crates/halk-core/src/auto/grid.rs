@@ -18,7 +18,7 @@ pub(super) const CANDIDATES: usize = COMMON.len() * OWN.len();
 /// The ridge on a source's offset.
 pub(super) const OFFSET_RIDGE: f64 = 3.0;
 /// How sharply the average follows the evidence. Bayes' rule for independent errors would give ½.
-const SHARPNESS: f64 = 0.3;
+const SHARPNESS: f64 = 0.35;
 /// The same for classes, where a few rows of a rare one can decide the errors.
 const CLASS_SHARPNESS: f64 = 0.15;
 /// A ridge that holds a weight at zero.

@@ -15,8 +15,9 @@ use super::statistics::{Memory, Statistics};
 use super::trust::Sources;
 use crate::Target;
 
-/// The growth in rows between fits.
-pub(super) const REFIT: f64 = 0.1;
+/// The most growth in labels between fits, and the growth in all rows at which reports call for one.
+const REFIT: f64 = 0.15;
+const HEARD_REFIT: f64 = 0.1;
 /// The most labels that wait for a fit.
 pub(super) const BATCH: usize = 256;
 /// The most reports that wait for one.
@@ -142,15 +143,21 @@ impl Model {
 
     /// Whether so many rows wait that the fit cannot be put off to the end of the round.
     pub fn is_full(&self) -> bool {
-        self.labels.len() >= BATCH || self.reports.len() >= 4 * MOST_REPORTS
+        self.labels.len() > BATCH || self.reports.len() >= 4 * MOST_REPORTS
     }
 
     /// Whether enough rows wait for a fit.
     pub fn is_due(&self) -> bool {
         // Forgetting makes a site young again, but not so young that a few rows are worth a fit.
         let least = MATURE * self.learned;
-        self.labels.len() as f64 > (REFIT * self.own.sample.seen).max(least).min(self.alarm.patience())
-            || self.reports.len() as f64 > (REFIT * self.remembered()).max(least).min(MOST_REPORTS as f64)
+        let (patience, waiting) = ((REFIT * self.own.sample.seen).max(least), self.labels.len() as f64);
+        // Fits fall on round numbers of labels. Sites at one pace then fit in the same rounds, on all threads.
+        let beat = 1_usize << (patience as usize).clamp(1, BATCH).ilog2();
+        let on_beat = (self.learned as usize + self.labels.len()).is_multiple_of(beat);
+        waiting > self.alarm.patience()
+            || (on_beat && waiting > 0.25 * beat as f64)
+            || self.reports.len() as f64
+                > (HEARD_REFIT * self.remembered()).max(least).min(MOST_REPORTS as f64)
     }
 
     pub fn redesign(&mut self) {

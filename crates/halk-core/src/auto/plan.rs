@@ -12,11 +12,13 @@ use super::settings::Settings;
 const EARLY_GROWTH: f64 = 1.25;
 /// The same later, when a new basis costs more and gains less.
 const LATE_GROWTH: f64 = 1.6;
+/// The growth at which a basis is chosen whether or not the labels have passed a milestone.
+const OVERDUE: f64 = 2.0;
 /// The growth in rows between comparisons of lengths.
 const TRIAL_GROWTH: f64 = 1.24;
 /// The rows beyond the features' known ranges that call for a new basis, and their share of all rows on top.
 const UNFORESEEN: f64 = 12.0;
-const UNFORESEEN_SHARE: f64 = 0.001;
+const UNFORESEEN_SHARE: f64 = 0.002;
 /// The rows after that until the next basis: at least this many, and this multiple of those since.
 const FIRST_REVISIT: f64 = 100.0;
 const REVISIT: f64 = 2.0;
@@ -35,6 +37,11 @@ const SPARE: f64 = 0.15;
 const TRIAL_DOUBT: f64 = 5.0;
 /// The labels for each atom that a site needs before it adds more.
 const ROOM: f64 = 4.0;
+
+/// Whether a count has passed a power of `ratio`. Sites at one pace do so in the same round, whatever their past.
+pub(super) fn passes_milestone(before: f64, now: f64, ratio: f64) -> bool {
+    before.log(ratio).floor() < now.log(ratio).floor()
+}
 
 /// The squared error on new labels of the function, and of the same with half the atoms.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -98,9 +105,13 @@ impl Plan {
         }
     }
 
-    pub fn is_due(&self, remembered: f64, complete: bool) -> bool {
-        let growth = if complete { EARLY_GROWTH } else { LATE_GROWTH };
-        remembered >= self.built * growth
+    /// Whether to choose a basis now, with `new` labels in hand. `complete` says that every row is still held.
+    pub fn is_due(&self, remembered: f64, new: f64, complete: bool) -> bool {
+        let (growth, labels) = (remembered / self.built, self.ranges.rows as f64);
+        let on_time =
+            growth >= EARLY_GROWTH && (complete || passes_milestone(labels - new, labels, LATE_GROWTH));
+        on_time
+            || growth >= OVERDUE
             || self.is_outgrown(remembered)
             || self.moved.is_some_and(|(_, again)| self.ranges.rows >= again)
     }

@@ -2,7 +2,8 @@
 
 use super::algebra::Matrix;
 use super::grid::{self, Shares};
-use super::model::{Model, REFIT};
+use super::model::Model;
+use super::plan::passes_milestone;
 use super::rows::{Rows, Tag};
 use super::settings::Settings;
 use super::statistics::Statistics;
@@ -15,9 +16,10 @@ const NEWS: f64 = 0.2;
 const CLASS_NEWS: f64 = 0.08;
 /// The most rows that are reported after one fit.
 const MOST_NEWS: f64 = 12.0;
-/// The labels from which on the grid is solved less often than at every fit, and the most by which that slows.
-const SLOWING: f64 = 2000.0;
-const MOST_SLOWING: f64 = 3.0;
+/// The growth in labels between solutions of the grid, before and after a site remembers `SLOWING` of them.
+const SLOWING: f64 = 1500.0;
+const EARLY_SOLVE: f64 = 1.06;
+const LATE_SOLVE: f64 = 1.2;
 /// The labels from which on a site has a past to drift from.
 const SETTLED: f64 = 100.0;
 
@@ -50,7 +52,7 @@ impl Model {
 
         let complete = self.own.sample.complete && self.heard.sample.complete;
         let remembered = self.remembered() + count + reports.len() as f64;
-        let rebuilds = remembered > 0.0 && (first || self.plan.is_due(remembered, complete));
+        let rebuilds = remembered > 0.0 && (first || self.plan.is_due(remembered, count, complete));
         if rebuilds {
             [design, heard_design] = self.rebuild(settings, [&labels.list(), &reports.list()]);
         }
@@ -58,8 +60,11 @@ impl Model {
         self.absorb_reports(settings, &mut reports, &heard_design);
 
         let known = [self.own.sample.seen, self.remembered()];
-        let growth = REFIT * (self.learned / SLOWING).clamp(0.9, MOST_SLOWING);
-        let grown = self.fit.unsolved.iter().zip(known).any(|(new, all)| *new > growth * (all - new));
+        let growth = if known[0] < SLOWING { EARLY_SOLVE } else { LATE_SOLVE };
+        let overdue = |(new, all): (&f64, f64)| *new > (growth * growth - 1.0) * (all - new);
+        let grown = self.learned < FORMED
+            || passes_milestone(self.learned - count, self.learned, growth)
+            || self.fit.unsolved.iter().zip(known).any(overdue);
         let solves = thorough || rebuilds || grown;
         if self.is_fitted() {
             self.solve(settings, solves);
