@@ -11,7 +11,7 @@ use crate::deploy::Deploy;
 use crate::status::server::Freeze;
 use crate::{Error, Result, cluster, mesh, node, status};
 
-const NODE_HELP: &str = r#"A whole config for one site:
+const NODE_HELP: &str = r#"Example of a whole config for one site:
 
   [settings]
   target = "power"
@@ -52,6 +52,7 @@ pub enum Command {
         paced: Option<u64>,
     },
     /// Show a node's sites, links, peers and drops
+    #[command(after_help = "Example:\n  halk status net/north/node.toml")]
     Status {
         /// The node's TOML file
         config: PathBuf,
@@ -60,6 +61,7 @@ pub enum Command {
         json: bool,
     },
     /// Stop a node's sites from learning, so that a fault is not learned as normal; they still predict
+    #[command(after_help = "Examples:\n  halk freeze node.toml north\n  halk freeze node.toml --thaw")]
     Freeze {
         /// The node's TOML file
         config: PathBuf,

@@ -37,9 +37,11 @@ fn no_node_outlives_it_however_it_ends() {
     let folder = Folder::new();
     folder.write("data.csv", airports(usize::MAX - 1));
     for ending in ["INT", "KILL", "a node is killed"] {
-        let arguments = ["cluster", "data.csv", "--target", "visib", "--processes", "3"];
+        // A shell that runs the tests in the background has them ignore Ctrl-C, and children inherit that.
+        let arguments =
+            ["--default-signal=INT", HALK, "cluster", "data.csv", "--target", "visib", "--processes", "3"];
         let mut cluster = Process::start(
-            folder.command(HALK).args(arguments).env("TMPDIR", folder.path("")).stderr(Stdio::null()),
+            folder.command("env").args(arguments).env("TMPDIR", folder.path("")).stderr(Stdio::null()),
         );
         let nodes = eventually(|| {
             let tasks = fs::read_dir(format!("/proc/{}/task", cluster.0.id())).unwrap().flatten();

@@ -33,7 +33,7 @@ fn truncated_altered_foreign_and_newer_files_are_refused() {
 #[test]
 fn mutations_behind_a_valid_checksum_never_panic_the_decoder_or_the_functions() {
     let (mut rng, mut refused) = (fastrand::Rng::with_seed(42), 0);
-    for words in ["method=auto", "method=auto tolerance=0.001", "method=halk", "method=penalty"] {
+    for words in ["method=auto", "method=auto tolerance=0.001", "method=halk", "method=diffusion"] {
         let saved = fit(&field(2, 12, 43), words).network.to_bytes().unwrap();
         let sections: Vec<_> = MODEL.decode(&saved, "").unwrap().1.into_iter().map(<[u8]>::to_vec).collect();
         for _ in 0..1500 {
@@ -68,4 +68,52 @@ fn resuming_refuses_other_settings_and_learns_no_row_twice() {
         overlapping.at("s0", &[0.1, 0.2]).values,
         fit(&readings, "max_atoms=20").at("s0", &[0.1, 0.2]).values
     );
+}
+
+/// The settings of each saved model in `fixtures`, and whether it has classes. Each has learned `field(2, 150, 45)`.
+const FIXTURES: [(&str, &str, bool); 5] = [
+    ("auto", "lags=1 delay=2", false),
+    ("auto-classes", "tolerance=0.01 max_atoms=12", true),
+    ("halk", "method=halk max_atoms=12 drop=0.2 latency=3", false),
+    ("penalty-classes", "method=penalty max_atoms=12", true),
+    ("diffusion", "method=diffusion", false),
+];
+
+/// Never write a fixture again once its version is released: add a folder for the new version.
+#[test]
+fn models_of_every_format_version_predict_as_they_did_and_go_on() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/version-1");
+    for (name, words, classes) in FIXTURES {
+        let readings = if classes { with_classes(field(2, 250, 45)) } else { field(2, 250, 45) };
+        let (model, answer) = (folder.join(format!("{name}.halk")), folder.join(format!("{name}.json")));
+        let probe = |model: &halk::Model| {
+            let (mut prediction, x) = (halk::core::Prediction::default(), [0.3, -0.4, 3.0]);
+            model.function("s1").unwrap().predict(&x[..model.blueprint().schema.width()], &mut prediction);
+            prediction.values
+        };
+        //GEN
+        if std::env::var("GEN").is_ok() {
+            std::fs::create_dir_all(&folder).unwrap();
+            let mut f = fit(&readings[..300], words);
+            f.network.save(&model).unwrap();
+            std::fs::write(
+                &answer,
+                serde_json::to_string(&probe(&f.network.model().unwrap())).unwrap() + "\n",
+            )
+            .unwrap();
+        }
+        //END
+        let saved = std::fs::read(model).unwrap();
+        let then: Vec<f64> = serde_json::from_slice(&std::fs::read(answer).unwrap()).unwrap();
+        let now = probe(&halk::Model::from_bytes(&saved, name).unwrap());
+        assert!(
+            then.len() == now.len() && then.iter().zip(&now).all(|(a, b)| (a - b).abs() < 1e-9),
+            "{name}"
+        );
+
+        let resumed = resume(&saved, &readings[300..], &settings(words)).unwrap().summary;
+        let afresh = fit(&readings[300..], words).summary;
+        assert!(resumed.sites.iter().all(|site| site.state.learned == 250), "{name}");
+        assert!(resumed.score.error() < afresh.score.error(), "{name}");
+    }
 }
