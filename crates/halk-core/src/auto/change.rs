@@ -7,6 +7,13 @@ use super::rows::Rows;
 /// The multiple of the usual squared error above which a row adds to the alarm, and the most that one counts.
 const ALLOWED: f64 = 2.0;
 const MOST_SURPRISE: f64 = 12.0;
+/// The multiple that half of all normal errors exceed.
+const MEDIAN_SURPRISE: f64 = 0.45;
+/// The rate at which the errors' persistence is followed, and the most that it counts.
+const PERSISTENCE_RATE: f64 = 0.003;
+const MOST_PERSISTENCE: f64 = 0.7;
+/// The multiple that chance does not reach: five standard deviations.
+const BEYOND_CHANCE: f64 = 25.0;
 /// The sum at which the alarm rings.
 const RINGS: f64 = 100.0;
 /// The labels that may wait for a fit after an alarm: at least this many, and this share of those since.
@@ -17,7 +24,7 @@ const EVENT_ROWS: f64 = 64.0;
 /// The rows after an alarm within which it can prove to have been a change.
 const PROOF_ROWS: f64 = 300.0;
 /// The share of the memory from before an alarm below which the rest is dropped too.
-const DISCREDITED: f64 = 0.3;
+const DISCREDITED: f64 = 0.5;
 /// The fewest rows to start again from.
 const FRESH_ROWS: f64 = 24.0;
 
@@ -25,6 +32,9 @@ const FRESH_ROWS: f64 = 24.0;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Alarm {
     sum: f64,
+    /// Whether the last error was large (1) or small (−1), and how well that has foretold the next.
+    side: f64,
+    persistence: f64,
     rows_since: f64,
     event: Option<Event>,
 }
@@ -40,7 +50,14 @@ struct Event {
 impl Alarm {
     /// Takes in a squared error over the usual one.
     pub fn observe(&mut self, surprise: f64) {
-        self.sum = (self.sum + surprise.min(MOST_SURPRISE) - ALLOWED).max(0.0);
+        // Errors that come in runs are worth fewer independent ones, unless no run could explain them.
+        let persistence =
+            if surprise > BEYOND_CHANCE { 0.0 } else { self.persistence.clamp(0.0, MOST_PERSISTENCE) };
+        let independent = (1.0 - persistence) / (1.0 + persistence);
+        self.sum = (self.sum + independent * (surprise.min(MOST_SURPRISE) - ALLOWED)).max(0.0);
+        let side = if surprise > MEDIAN_SURPRISE { 1.0 } else { -1.0 };
+        self.persistence += PERSISTENCE_RATE * (side * self.side - self.persistence);
+        self.side = side;
     }
 
     /// The labels that may wait for a fit.

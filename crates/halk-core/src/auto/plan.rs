@@ -65,7 +65,7 @@ pub(super) struct Plan {
     /// The rows remembered at the last choice, and at the last one that compared lengths.
     built: f64,
     tried: f64,
-    /// The site's own rows since then that the scaling did not foresee.
+    /// The rows since then that the scaling did not foresee.
     outgrown: f64,
     /// The numbers of rows at which the inputs last moved, and at which to look at them again.
     moved: Option<(u64, u64)>,
@@ -102,6 +102,14 @@ impl Plan {
             if coordinate.novelty(*low) + coordinate.novelty(*high) > 0.0 {
                 self.outgrown += labels.iter().map(|row| coordinate.novelty(row.x[k])).sum::<f64>();
             }
+        }
+    }
+
+    /// Takes in reports, of which each of `links` neighbours may send one for the same event.
+    pub fn hear(&mut self, basis: &Basis, reports: &Rows, links: usize) {
+        for row in reports.iter() {
+            let novelty = basis.coordinates.iter().zip(row.x).map(|(coordinate, x)| coordinate.novelty(*x));
+            self.outgrown += novelty.sum::<f64>() / links as f64;
         }
     }
 

@@ -33,6 +33,7 @@ impl Model {
         }
         self.plan.observe(&self.surface.basis, &self.labels);
         self.screen_reports(settings);
+        self.plan.hear(&self.surface.basis, &self.reports, self.sources.links.len());
         let mut labels = std::mem::replace(&mut self.labels, Rows::new(settings.width, outputs));
         let mut reports = std::mem::replace(&mut self.reports, Rows::new(settings.width, outputs));
         let mut design = std::mem::take(&mut self.design);

@@ -91,18 +91,6 @@ fn models_of_every_format_version_predict_as_they_did_and_go_on() {
             model.function("s1").unwrap().predict(&x[..model.blueprint().schema.width()], &mut prediction);
             prediction.values
         };
-        //GEN
-        if std::env::var("GEN").is_ok() {
-            std::fs::create_dir_all(&folder).unwrap();
-            let mut f = fit(&readings[..300], words);
-            f.network.save(&model).unwrap();
-            std::fs::write(
-                &answer,
-                serde_json::to_string(&probe(&f.network.model().unwrap())).unwrap() + "\n",
-            )
-            .unwrap();
-        }
-        //END
         let saved = std::fs::read(model).unwrap();
         let then: Vec<f64> = serde_json::from_slice(&std::fs::read(answer).unwrap()).unwrap();
         let now = probe(&halk::Model::from_bytes(&saved, name).unwrap());
