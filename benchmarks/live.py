@@ -48,7 +48,12 @@ class Node:
 
     def stream(self, blocks: Iterable[bytes], lines: int) -> None:
         """Writes the blocks, and returns when this many lines have been answered."""
-        writer = threading.Thread(target=lambda: [self.write(block) for block in blocks], daemon=True)
+
+        def write_all() -> None:
+            for block in blocks:
+                self.write(block)
+
+        writer = threading.Thread(target=write_all, daemon=True)
         writer.start()
         read_lines(self.process.stdout, lines)
         writer.join()
@@ -169,13 +174,13 @@ def four_neighbours(context: Context) -> Iterator[Figure]:
         burst, before, began = list(blocks(0, 1, 100)), hub.status()["peers"], time.perf_counter()
         hub.stream(interleaved(burst), len(burst) * BLOCK)
         rate, after = len(burst) * BLOCK / (time.perf_counter() - began), hub.status()
-        sent, heard = (
+        outward, inward = (
             [new[key] - old[key] for old, new in zip(before, after["peers"], strict=True)]
             for key in ("sent", "received")
         )
-        if not all_up(after) or min(sent + heard) == 0:
+        if not all_up(after) or min(outward + inward) == 0:
             raise RuntimeError(f"a neighbour was not live: {after['peers']}")
-        detail = f"{sum(sent)} messages sent, {sum(heard)} received"
+        detail = f"{sum(outward)} messages sent, {sum(inward)} received"
         yield Figure(
             "readings through one node with four live neighbours", rate, "/s", at_least=50_000, detail=detail
         )

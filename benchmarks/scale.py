@@ -3,7 +3,7 @@
 import os
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -91,7 +91,7 @@ def threads(context: Context) -> Iterator[Figure]:
 
 def shapes(context: Context) -> Iterator[Figure]:
     """The cost of a row on one thread, whole process."""
-    cases: list[tuple[str, tuple[int, int, int, int], list[object]]] = [
+    cases: list[tuple[str, tuple[int, int, int, int], Sequence[object]]] = [
         ("1 site, 1 feature", (1, 200_000, 1, 0), []),
         ("1 site, 10 features", (1, 200_000, 10, 0), []),
         ("1 site, 100 features", (1, 50_000, 100, 0), []),
@@ -118,6 +118,9 @@ def commands(context: Context) -> Iterator[Figure]:
         fastest(lambda: context.run("fit", *example, *report)),
         "s",
         at_most=1,
+    )
+    yield Figure(
+        "the size of that report", (context.scratch / "visib.html").stat().st_size / 1e6, "MB", at_most=2
     )
     yield Figure("compare on the README example", fastest(lambda: context.run("compare", *example)), "s")
     one = context.scratch / "one.csv"
