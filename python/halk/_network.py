@@ -78,7 +78,7 @@ class Network:
         table = self._table(data, None, site, time)
         with self._lock, progress_line(self._progress) as progress:
             answers = self._fitted().predict(_checked(settings), table.inputs(), progress)
-        warn(answers.warnings())
+        warn(answers.warnings)
         return _frames.predictions(answers, table, ["site"], self._text_labels)
 
     def compare(

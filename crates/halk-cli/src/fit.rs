@@ -179,7 +179,13 @@ fn describe(summary: &Summary, blueprint: &halk::Blueprint) -> String {
     }
     if summary.sites.len() > 1 {
         let measure = if summary.classes.is_some() { "log loss" } else { "RMSE" };
-        let rows = summary.sites.iter().map(|site| {
+        let mut sites: Vec<_> = summary.sites.iter().collect();
+        if sites.len() > print::MOST_ROWS {
+            let error = |site: &halk::SiteSummary| site.score.error().unwrap_or(0.0);
+            sites.sort_by(|a, b| error(b).total_cmp(&error(a)));
+            lines.push("\nThe sites with the largest errors:".into());
+        }
+        let rows = sites.iter().map(|site| {
             vec![
                 site.site.clone(),
                 site.rows.to_string(),

@@ -33,10 +33,9 @@ impl Predict {
         let model = Model::load(model)?;
         let options = TableOptions { missing, encoding, decimal, time_format, ..TableOptions::default() };
         let table = model.open(&data.iter().map(Source::path).collect::<Vec<_>>(), &options)?;
-        crate::print::warnings(table.warnings());
         let columns = Columns::new(model.blueprint(), model.classes());
         let mut out = PredictionsCsv::new(&table, std::io::stdout().lock(), Echo::Site, columns);
-        model.predict(&table, |position, answer| out.write(position, &answer))?;
+        crate::print::warnings(&model.predict(&table, |position, answer| out.write(position, &answer))?);
         out.finish().map(drop)
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use halk::{Error, Result, Score, rounded};
 
 /// The most rows of a table that are printed. `--json` has them all.
-const MOST_ROWS: usize = 30;
+pub(crate) const MOST_ROWS: usize = 30;
 
 pub(crate) fn text(text: &str) -> Result<()> {
     let mut out = std::io::stdout().lock();

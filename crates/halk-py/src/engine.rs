@@ -63,7 +63,7 @@ impl Engine {
         summary.seconds.total = clock.elapsed().as_secs_f64();
         let report =
             Report { subject: Subject::Fit(Box::new(summary)), recorder, model: network.model()?, arguments };
-        Ok((Predictions::new(table, answers), report))
+        Ok((Predictions::new(table, answers, Vec::new()), report))
     }
 
     fn fill_row(
@@ -153,11 +153,11 @@ impl Engine {
             let table = model.open(&sources, &settings.0.table)?;
             let mut answers = Gathered::new(&table, model.blueprint(), model.classes());
             watch.expect(table.counts().kept());
-            model.predict(&table, |position, answer| {
+            let warnings = model.predict(&table, |position, answer| {
                 answers.put(position, &answer);
                 watch.advance(1)
             })?;
-            Ok(Predictions::new(table, answers))
+            Ok(Predictions::new(table, answers, warnings))
         })
     }
 

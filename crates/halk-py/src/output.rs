@@ -23,6 +23,9 @@ pub(crate) struct Predictions {
     /// Locked only so that any thread may hold this object.
     table: Mutex<Table>,
     answers: Gathered,
+    /// What was skipped or looked wrong, where no summary says so.
+    #[pyo3(get)]
+    warnings: Vec<String>,
 }
 
 /// The columns from `prediction` on. A class is kept as its position among the classes.
@@ -71,8 +74,8 @@ impl Observer for Gathered {
 }
 
 impl Predictions {
-    pub fn new(table: Table, answers: Gathered) -> Self {
-        Self { table: Mutex::new(table), answers }
+    pub fn new(table: Table, answers: Gathered, warnings: Vec<String>) -> Self {
+        Self { table: Mutex::new(table), answers, warnings }
     }
 
     fn table(&self) -> MutexGuard<'_, Table> {
@@ -136,10 +139,5 @@ impl Predictions {
         let extras = extras.into_iter().map(|column| Values::Numbers(column.into_pyarray(py)));
         let first = ("prediction".to_owned(), answers.labels(py, predictions));
         std::iter::once(first).chain(answers.columns.names().iter().cloned().zip(extras)).collect()
-    }
-
-    /// What was skipped or looked wrong in the table.
-    fn warnings(&self) -> Vec<String> {
-        self.table().warnings().to_vec()
     }
 }

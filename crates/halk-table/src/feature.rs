@@ -11,6 +11,12 @@ use serde::{Deserialize, Serialize};
 use crate::cell::Value;
 use crate::options::Calendar;
 
+/// Values that loggers and archives write for "not measured".
+pub(crate) const SENTINELS: [f64; 17] = [
+    -99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0, -32768.0, -32767.0, 999.0,
+    999.9, 9999.0, 9999.9, 99999.0, 65535.0,
+];
+
 /// A column that features are made from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Input {
@@ -71,6 +77,10 @@ pub(crate) fn put<const N: usize>(numbers: [f64; N], out: &mut [f64]) -> &mut [f
 }
 
 fn angle_code(value: Value, period: f64) -> [f64; 2] {
+    // Once it is wrapped onto the circle, no learner could tell a sentinel from a reading.
+    if value.number().abs() > period && SENTINELS.contains(&value.number()) {
+        return [f64::NAN; 2];
+    }
     value
         .compass_point()
         .map_or_else(|| on_circle(value.number().rem_euclid(period) / period), |point| COMPASS[point])

@@ -158,16 +158,27 @@ impl Model {
     }
 
     /// Calls `each` with the input position and the answer of every row that has a site, in time order.
-    pub fn predict(&self, table: &Table, mut each: impl FnMut(u64, Answer<'_>) -> Result<()>) -> Result<()> {
+    /// Returns the table's warnings, and one for any wild values.
+    pub fn predict(
+        &self,
+        table: &Table,
+        mut each: impl FnMut(u64, Answer<'_>) -> Result<()>,
+    ) -> Result<Vec<String>> {
         let functions = table.sites().iter().map(|site| self.function(site)).collect::<Result<Vec<_>>>()?;
         let (mut batch, mut prediction, mut answers) =
             (Batch::default(), Prediction::default(), Answers::default());
         let mut encoder = self.learned.encoder.clone();
         let mut batches = table.batches(&mut encoder)?;
+        let mut wild = vec![0; table.schema().width()];
         while batches.fill(&mut batch)? {
             for (row, (site, position)) in batch.sites.iter().zip(&batch.rows).enumerate() {
                 let function = functions[*site as usize];
                 function.predict(batch.features_of(row), &mut prediction);
+                for ((count, given), used) in
+                    wild.iter_mut().zip(batch.features_of(row)).zip(&prediction.input)
+                {
+                    *count += u64::from(used.is_nan() && !given.is_nan());
+                }
                 answers.reset(self.classes());
                 answers.push(
                     &prediction,
@@ -178,6 +189,11 @@ impl Model {
                 each(*position, answers.get(0))?;
             }
         }
-        Ok(())
+        Ok(table
+            .warnings()
+            .iter()
+            .cloned()
+            .chain(crate::remarks::on_wild_features(self.blueprint(), &wild))
+            .collect())
     }
 }

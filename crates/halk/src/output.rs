@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use atomic_write_file::AtomicWriteFile;
 use halk_core::Method;
 use halk_table::{Cell, Echo, PredictionWriter, Table};
+use same_file::Handle;
 
 use crate::{Answer, Blueprint, Error, Network, Observer, Played, Result};
 
@@ -157,8 +158,18 @@ pub fn refuse_overwriting(inputs: &[&Path], outputs: &[(&str, &Path)]) -> Result
         Ok(found) => found.is_file() && b.is_file() && same_file::is_same_file(a, b).unwrap_or(false),
         Err(_) => resolved(a).is_some_and(|a| Some(a) == resolved(b)),
     };
+    let feeds_stdin = |path: &Path| {
+        path.is_file()
+            && Handle::from_path(path).is_ok_and(|file| Handle::stdin().is_ok_and(|stdin| stdin == file))
+    };
     for (index, (flag, path)) in outputs.iter().enumerate() {
-        if inputs.iter().any(|input| same(path, input)) {
+        if path.as_os_str() == "-" {
+            return Err(Error::Input(format!("{flag} needs a file's name; /dev/stdout is standard output")));
+        }
+        if inputs
+            .iter()
+            .any(|input| if input.as_os_str() == "-" { feeds_stdin(path) } else { same(path, input) })
+        {
             return Err(Error::Input(format!(
                 "{flag} {} would overwrite an input; choose another name",
                 path.display()

@@ -17,9 +17,20 @@ pub fn counted(count: u64, noun: &str) -> String {
 
 /// The first few names, and how many more there are. `None` if there are none.
 fn listed(names: impl Iterator<Item = String>) -> Option<String> {
+    listed_up_to(5, names)
+}
+
+fn listed_up_to(most: usize, names: impl Iterator<Item = String>) -> Option<String> {
     let names: Vec<_> = names.collect();
-    let more = if names.len() > 5 { format!(" and {} more", names.len() - 5) } else { String::new() };
-    (!names.is_empty()).then(|| names[..names.len().min(5)].join(", ") + &more)
+    let more = if names.len() > most { format!(" and {} more", names.len() - most) } else { String::new() };
+    (!names.is_empty()).then(|| names[..names.len().min(most)].join(", ") + &more)
+}
+
+/// The warning for these counts of wild values, one for each feature.
+pub(crate) fn on_wild_features(blueprint: &Blueprint, counts: &[u64]) -> Option<String> {
+    let wild = blueprint.schema.feature_names().into_iter().zip(counts).filter(|(_, count)| **count > 0);
+    let names = listed(wild.map(|(name, count)| format!("{count} in {name:?}")))?;
+    Some(format!("infinite or wild values were treated as missing: {names}"))
 }
 
 pub(crate) fn add(summary: &mut Summary, blueprint: &Blueprint, found: &Findings) {
@@ -28,6 +39,8 @@ pub(crate) fn add(summary: &mut Summary, blueprint: &Blueprint, found: &Findings
         let both = sites.iter().zip(blueprint.graph.sites());
         listed(both.filter(|(summary, site)| test(summary, site)).map(|(_, site)| format!("{:?}", site.name)))
     };
+    let columns = blueprint.schema.feature_columns().map(|name| format!("{name:?}"));
+    notes.splice(..0, listed_up_to(40, columns).map(|names| format!("features: {names}")));
     if sites.len() > 1 {
         notes.push(blueprint.linking.clone());
     }
@@ -52,15 +65,7 @@ pub(crate) fn add(summary: &mut Summary, blueprint: &Blueprint, found: &Findings
     if let Some(names) = sites_where(&|_, site| wanted_links && site.neighbours.is_empty()) {
         warnings.push(format!("sites that --sites or --edges do not link learn alone: {names}"));
     }
-    let wild = blueprint
-        .schema
-        .feature_names()
-        .into_iter()
-        .zip(&found.wild_features)
-        .filter(|(_, count)| **count > 0);
-    if let Some(names) = listed(wild.map(|(name, count)| format!("{count} in {name:?}"))) {
-        warnings.push(format!("infinite or wild values were treated as missing: {names}"));
-    }
+    warnings.extend(on_wild_features(blueprint, &found.wild_features));
     if rows.wild_labels > 0 {
         let labels = counted(rows.wild_labels, "label");
         warnings

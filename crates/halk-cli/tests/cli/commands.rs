@@ -140,6 +140,10 @@ fn no_output_replaces_an_input_and_a_failed_run_leaves_old_outputs_alone() {
     assert!(
         folder.refusal("fit w.csv --target humid --out x --predictions ./x").contains("choose two names")
     );
+    assert!(folder.refusal("fit w.csv --target humid --predictions -").contains("/dev/stdout"));
+    let mut redirected = folder.command("fit - --target humid --predictions w.csv");
+    let outcome = redirected.stdin(std::fs::File::open(folder.path("w.csv")).unwrap()).output().unwrap();
+    assert_eq!(outcome.status.code(), Some(2));
     let message =
         folder.refusal("fit w.csv --target humid --method halk --step 40 --out m.halk --predictions p.csv");
     assert!(message.contains("diverged with --step 40"));

@@ -44,7 +44,8 @@ impl Basis {
         self.first_atom() + self.atoms.len()
     }
 
-    /// Fills `z` with standard scores, estimating those that are missing or far out. Returns whether any was.
+    /// Fills `z` with standard scores, estimating those that are missing or far out. Returns whether any
+    /// feature was missing or outside its known range.
     #[inline(always)]
     pub fn standardise(&self, x: &[f64], z: &mut [f64]) -> bool {
         let mut unusual = false;
@@ -52,11 +53,14 @@ impl Basis {
             *z = coordinate.score(*x);
             unusual |= !(*x >= coordinate.range.0 && *x <= coordinate.range.1);
         }
-        unusual && self.impute(x, z)
+        if unusual {
+            self.impute(x, z);
+        }
+        unusual
     }
 
     /// Gauss-Seidel sweeps toward the mean of the absent scores, given the present ones.
-    fn impute(&self, x: &[f64], z: &mut [f64]) -> bool {
+    fn impute(&self, x: &[f64], z: &mut [f64]) {
         let mut absent = 0;
         for ((z, x), coordinate) in z.iter_mut().zip(x).zip(&self.coordinates) {
             let absence = coordinate.absence(*x);
@@ -72,7 +76,6 @@ impl Basis {
                 }
             }
         }
-        absent > 0
     }
 
     /// Fills `u` with the kernel's coordinates of the scores `z`.
@@ -83,22 +86,22 @@ impl Basis {
         }
     }
 
-    /// Appends φ(x) to `terms`, using `u` for the kernel's coordinates. Returns whether a feature was absent.
+    /// Appends φ(x) to `terms`, using `u` for the kernel's coordinates. Returns whether x was unusual.
     pub fn extend(&self, x: &[f64], u: &mut [f64], terms: &mut Vec<f64>) -> bool {
         let start = terms.len();
         terms.resize(start + self.first_atom(), 1.0);
         let z = &mut terms[start + 1..];
-        let absent = pulp::Arch::new().dispatch(
+        let unusual = pulp::Arch::new().dispatch(
             #[inline(always)]
             || {
-                let absent = self.standardise(x, z);
+                let unusual = self.standardise(x, z);
                 self.place(z, u);
                 z.iter_mut().zip(&self.coordinates).for_each(|(z, coordinate)| *z *= coordinate.slope);
-                absent
+                unusual
             },
         );
         self.kernel.extend_row(&self.atoms, u, terms);
-        absent
+        unusual
     }
 
     /// A column for each row: its terms, then its centred values.

@@ -89,6 +89,12 @@ impl Alarm {
         self.event.take_if(is_proved).map(|event| event.labels)
     }
 
+    /// Whether the function may be on its way from one truth to another, and so is no guide to the neighbours.
+    pub fn is_in_doubt(&self) -> bool {
+        let is_open = |event: &Event| event.labels.len() as f64 <= FRESH_ROWS || event.kept < 1.0;
+        self.sum > 0.5 * RINGS || self.event.as_ref().is_some_and(is_open)
+    }
+
     pub fn add_output(&mut self) {
         self.event.iter_mut().for_each(|event| event.labels.add_output());
     }

@@ -113,6 +113,13 @@ impl Coordinate {
         }
     }
 
+    /// The standard deviations by which a value lies beyond both its known range and the scores' end. The function
+    /// is level there, and the truth may not be.
+    pub fn overreach(&self, x: f64) -> f64 {
+        let is_outside = x < self.range.0 || x > self.range.1;
+        if is_outside { ((x - self.centre) * self.gain - self.score(x)).abs().min(1e6) } else { 0.0 }
+    }
+
     /// How far a value lies where this scaling was not made for it: from 0 inside the known range, up to 1.
     pub fn novelty(&self, x: f64) -> f64 {
         let (low, high) = self.range;

@@ -50,7 +50,7 @@ impl Surface {
     /// Fills `values` with f(x) and `terms` with φ(x). Both arrive empty.
     pub fn evaluate(&self, x: &[f64], values: &mut Vec<f64>, terms: &mut Vec<f64>) -> Doubt {
         values.resize(x.len(), 0.0);
-        let absent = self.basis.extend(x, values, terms);
+        let unusual = self.basis.extend(x, values, terms);
         values.clear();
         let value = |weights| self.span.confine(self.basis.centre + dot(weights, terms));
         values.extend(self.weights.columns().map(value));
@@ -64,11 +64,12 @@ impl Surface {
                 doubt.variance = self.variance * (1.0 - closeness / self.reach).powi(2);
             }
         }
-        if absent {
-            let mut blind = 1.0_f64;
+        if unusual {
+            let mut blind = f64::from(self.basis.coordinates.iter().any(|coordinate| coordinate.gain != 0.0));
             for (coordinate, x) in self.basis.coordinates.iter().zip(x).filter(|(c, _)| c.gain != 0.0) {
                 let absence = coordinate.absence(*x);
-                doubt.variance += absence * coordinate.worth;
+                doubt.variance +=
+                    (absence + (1.0 - absence) * coordinate.overreach(*x).powi(2)) * coordinate.worth;
                 blind = blind.min(absence);
             }
             values.iter_mut().zip(&self.levels).for_each(|(value, level)| *value += blind * (level - *value));

@@ -42,7 +42,6 @@ use health::Health;
 use model::Model;
 use numbers::Numbers;
 use settings::Settings;
-use tracker::Tracker;
 
 pub use function::AutoFunction;
 
@@ -74,11 +73,11 @@ struct Memo<'a> {
 }
 
 impl<'a> Memo<'a> {
-    /// `None` for a prediction that was issued before any fit, and so says nothing about errors.
-    fn read(memo: &'a [f64]) -> Option<Self> {
+    /// `None` for a prediction from before the first fit or a fresh start, which says nothing about errors.
+    fn read(memo: &'a [f64], model: &Model) -> Option<Self> {
         let (rest, &[terms, edition]) = memo.split_last_chunk()?;
         let (terms, note) = rest.split_at_checked(terms as usize)?;
-        (edition > 0.0).then_some(Self { terms, edition, note })
+        (edition > model.superseded).then_some(Self { terms, edition, note })
     }
 }
 
@@ -136,12 +135,12 @@ impl Auto {
 
     fn refit(&mut self, post: &mut Post<'_>) {
         let model = &mut self.state.model;
-        let (labelled, restarts) = (!model.labels.is_empty(), model.restarts);
+        let (labelled, superseded) = (!model.labels.is_empty(), model.superseded);
         let news = model.refit(&self.settings, false);
         match &mut self.state.head {
             // The errors of the change itself would outweigh all that follow.
-            Head::Numbers(numbers) if model.restarts > restarts => {
-                numbers.tracker = Tracker::new(self.settings.width, model.sources.links.len());
+            Head::Numbers(numbers) if model.superseded > superseded => {
+                **numbers = Numbers::new(&self.settings, model.sources.links.len());
             }
             Head::Numbers(numbers) => numbers.tracker.rebase(&model.surface),
             Head::Classes(_) => {}
@@ -166,7 +165,7 @@ impl Learner for Auto {
     }
 
     fn learn(&mut self, issued: &Prediction, target: Target, post: &mut Post<'_>) {
-        let memo = Memo::read(&issued.memo);
+        let memo = Memo::read(&issued.memo, &self.state.model);
         let lesson = memo.as_ref().map(|memo| self.review(issued, memo.note, target)).unwrap_or_default();
         let model = &mut self.state.model;
         let terms = memo.filter(|memo| memo.edition == model.edition).map(|memo| memo.terms);
@@ -187,7 +186,7 @@ impl Learner for Auto {
     }
 
     fn watch(&mut self, issued: &Prediction, target: Target) {
-        if let Some(memo) = Memo::read(&issued.memo) {
+        if let Some(memo) = Memo::read(&issued.memo, &self.state.model) {
             self.review(issued, memo.note, target);
         }
     }

@@ -63,8 +63,8 @@ pub(super) struct Model {
     pub learned: f64,
     /// The number of bases so far, which tells whether terms that were computed earlier still apply.
     pub edition: f64,
-    /// The times that it has dropped its past.
-    pub restarts: u64,
+    /// The last edition before the site dropped its past, or 0.
+    pub superseded: f64,
 }
 
 impl Model {
@@ -104,7 +104,7 @@ impl Model {
             design: Matrix::zeros(terms + outputs, 0),
             learned: 0.0,
             edition: 0.0,
-            restarts: 0,
+            superseded: 0.0,
         }
     }
 

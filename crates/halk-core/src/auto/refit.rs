@@ -70,12 +70,13 @@ impl Model {
         if self.is_fitted() {
             self.solve(settings, solves);
         }
-        let news = if solves && !labels.is_empty() && !self.sources.links.is_empty() {
-            before.shift(centre - self.surface.basis.centre);
-            self.news(&labels, &design, (!first).then_some(&before))
-        } else {
-            Rows::new(settings.width, outputs)
-        };
+        let news =
+            if solves && !(labels.is_empty() || self.sources.links.is_empty() || self.alarm.is_in_doubt()) {
+                before.shift(centre - self.surface.basis.centre);
+                self.news(&labels, &design, (!first).then_some(&before))
+            } else {
+                Rows::new(settings.width, outputs)
+            };
         labels.clear();
         design.clear();
         (self.labels, self.design) = (labels, design);
@@ -164,7 +165,7 @@ impl Model {
         self.sources.links.iter_mut().for_each(|link| link.reported = 0.0);
         (self.losses, self.drift) = Default::default();
         self.plan.start_again(settings);
-        self.restarts += 1;
+        self.superseded = self.edition;
     }
 
     fn absorb_labels(&mut self, settings: &Settings, labels: &Rows, design: &Matrix) {

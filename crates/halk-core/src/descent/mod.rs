@@ -30,6 +30,9 @@ pub use constrained::CorrectedFunction;
 
 /// The default cap on atoms.
 const MAX_ATOMS: usize = 128;
+/// The mean absolute errors beyond which a label is drawn in, and the labels that make such a mean.
+const OUTLIER: f64 = 20.0;
+const SETTLED: f64 = 32.0;
 
 /// Adds another function's values at an input to ours, where the constraints are on the sum.
 type Base<'a> = &'a mut dyn FnMut(&[f64], &mut [f64]);
@@ -60,6 +63,8 @@ struct State {
     reports: Moments,
     /// The mean absolute error, in the function's units.
     error: RecentMean,
+    /// The labels in a row that were drawn in.
+    outliers: u8,
     /// The mean of κ(z, z).
     diagonal: RecentMean,
     /// The largest label so far, against which divergence is judged.
@@ -97,6 +102,7 @@ impl Descent {
             labels: Moments::default(),
             reports: Moments::default(),
             error: RecentMean::default(),
+            outliers: 0,
             diagonal: RecentMean::default(),
             largest_value: 0.0,
             diverged: false,
@@ -149,6 +155,19 @@ impl Descent {
             state.coordinates.axes = axes;
         }
         state.version += 1;
+    }
+
+    /// Draws in a label that is absurdly far from its prediction, since steps that shrink would take an age to undo
+    /// it. The limit widens with each such label in a row, so a real jump soon passes.
+    fn tamed(&mut self, issued: &Prediction, target: Target) -> Target {
+        let State { error, outliers, .. } = &mut self.state;
+        let (Target::Value(y), Some(guess)) = (target, issued.values.first()) else { return target };
+        if self.spec.options.step.is_some() || error.count < SETTLED || error.mean == 0.0 {
+            return target;
+        }
+        let limit = OUTLIER * error.mean * f64::from(*outliers).exp2();
+        *outliers = if (y - guess).abs() > limit { outliers.saturating_add(1) } else { 0 };
+        Target::Value(y.max(guess - limit).min(guess + limit))
     }
 
     /// Counts a label, and returns the index of the term that it belongs to.
@@ -207,6 +226,7 @@ impl Learner for Descent {
     }
 
     fn learn(&mut self, issued: &Prediction, target: Target, post: &mut Post<'_>) {
+        let target = self.tamed(issued, target);
         let index = self.labelled_term(&issued.input, &issued.memo, target, &mut |_, _| {});
         let State { terms, error, .. } = &mut self.state;
         let term = &mut terms[index];

@@ -5,17 +5,11 @@ use foldhash::HashMap;
 use super::counter::Counter;
 use crate::cell::Value;
 use crate::error::Place;
-use crate::feature::{Bounds, Kind};
+use crate::feature::{Bounds, Kind, SENTINELS};
 use crate::limits;
 use crate::names::{composed, count, quoted, twins};
 use crate::read::{Sheet, SheetRow};
 use crate::time::is_date;
-
-/// Values that loggers and archives write for "not measured".
-const SENTINELS: [f64; 16] = [
-    -99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0, -32768.0, -32767.0, 999.9,
-    9999.0, 9999.9, 99999.0, 65535.0,
-];
 
 pub(super) struct Profile {
     pub name: String,

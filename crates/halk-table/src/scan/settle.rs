@@ -224,23 +224,27 @@ impl Scan<'_> {
 
     /// Says what stands in for a site or time column, and names a column that may have been meant.
     fn note_roles(&mut self) {
-        let hint = |flag: &str, likely: &[&str]| {
-            let column =
-                find_any(&self.seen_columns, likely).map(|column| quoted(&self.seen_columns[column]));
-            column.map_or(String::new(), |column| format!("; did you mean {flag} {column}?"))
+        // A column that was probably meant is worth a warning: without it, sites or rounds are mixed up.
+        let mut remark = |sentence: &str, flag: &str, likely: &[&str]| {
+            let column = find_any(&self.seen_columns, likely).map(|column| &self.seen_columns[column]);
+            let is_constant = |name: &String| {
+                self.profiles.iter().any(|profile| profile.name == *name && profile.constant().is_some())
+            };
+            match column.filter(|name| !is_constant(name)) {
+                Some(name) => {
+                    self.remarks.warnings.push(format!("{sentence}; did you mean {flag} {}?", quoted(name)))
+                }
+                None => self.remarks.notes.push(sentence.into()),
+            }
         };
         if self.schema.site == SiteSource::Usual && self.options.site.is_none() {
             let likely =
                 ["station", "station_id", "site_id", "sensor", "sensor_id", "device", "location", "node"];
-            self.remarks
-                .notes
-                .push(format!("there is no site column, so there is one site{}", hint("--site", &likely)));
+            remark("there is no site column, so there is one site", "--site", &likely);
         }
         if self.schema.time == TimeSource::RowOrder && self.options.time.is_empty() {
-            let hint = hint("--time", &["timestamp", "datetime", "date", "ts"]);
-            self.remarks
-                .notes
-                .push(format!("there is no time column, so each site's k-th row is in round k{hint}"));
+            let sentence = "there is no time column, so each site's k-th row is in round k";
+            remark(sentence, "--time", &["timestamp", "datetime", "date", "ts"]);
         } else if self.options.time.is_empty() && self.schema.time_columns().len() > 1 {
             self.remarks.notes.push("the time is made from the columns date and time".into());
         }
@@ -265,6 +269,15 @@ impl Scan<'_> {
                         quoted(&input.name)
                     ));
                 }
+            }
+            let is_other_number =
+                |value: &Value| value.number().is_finite() && ![0.0, 1.0].contains(&value.number());
+            if !self.schema.classes.is_empty() && self.target.distinct.keys().any(is_other_number) {
+                warnings.push(format!(
+                    "{} was only 0 or 1 when the model began, so its other numbers are new classes; \
+                     if it is a quantity, start again with --task regress",
+                    quoted(&self.target.name)
+                ));
             }
             let kind = if self.schema.classes.is_empty() { self.schema.target.kind } else { Kind::Number };
             self.target.warn(kind, warnings);

@@ -11,7 +11,7 @@ fn generated(header: &str, rows: usize, cells: impl Fn(usize) -> String) -> Stri
 
 #[test]
 fn a_mistyped_column_gets_the_nearest_name() {
-    let text = "when,station,temp,visib\n1,a,2,3\n";
+    let text = "when,station,temp,visib\n1,a,2,3\n1,b,4,5\n";
     assert_fault(
         try_open(text, "--target visb"),
         &["t.csv", "\"visb\"", "--target", "did you mean \"visib\""],
@@ -27,7 +27,7 @@ fn a_mistyped_column_gets_the_nearest_name() {
     }
     assert_fault(try_open(text, "--target output"), &["the columns are \"when\", \"station\""]);
     assert_fault(try_open(text, "--target visib --features temp,VISIB"), &["--features", "is the target"]);
-    assert_says(open(text, "--target visib").notes(), &["one site", "--site \"station\""]);
+    assert_says(open(text, "--target visib").warnings(), &["one site", "--site \"station\""]);
 }
 
 #[test]

@@ -14,6 +14,9 @@ fn angles_wrap_around() {
     assert!((distance(&table, 0, 1) - 2.0 * 1_f64.to_radians().sin()).abs() < 1e-12);
     assert_eq!((distance(&table, 2, 3), distance(&table, 2, 4)), (0.0, 0.0));
     assert!(table.warnings().is_empty());
+    let absent = open("wd,y\n359,1.5\n999,2\n-9999,3\n10,4\n", "--cyclic wd=360");
+    assert!(distance(&absent, 0, 1).is_nan() && distance(&absent, 0, 2).is_nan());
+    assert_says(absent.warnings(), &["--missing 999"]);
     assert_fault(try_open("wd,y\n1,2\n", "--cyclic wd=0"), &["--cyclic"]);
 
     let words = open("wd,y\nNNW,1.5\nN,2\nNNE,3\nS,4\n", "");

@@ -177,3 +177,27 @@ fn bounds_hold_predictions_and_refuse_impossible_labels() {
         .flat_map(|said| said.interval.into_iter().flat_map(<[f64; 2]>::from).chain([said.value()]));
     assert!(ends.into_iter().all(|value| (2.0..=4.0).contains(&value)));
 }
+
+#[test]
+fn a_burst_of_stuck_wild_labels_does_no_lasting_harm() {
+    let clean = field(3, 1000, 31);
+    let mut readings = clean.clone();
+    readings[1500..1530].iter_mut().step_by(3).for_each(|reading| reading.y = 3276.7);
+    for words in KERNEL_METHODS {
+        let [usual, found] = [&clean, &readings].map(|data| fit(data, words).error_from(data, 700));
+        assert!(found < 1.5 * usual, "{words}: {found} against {usual}");
+    }
+}
+
+#[test]
+fn predictions_and_intervals_recover_from_a_huge_jump() {
+    for words in ["", "delay=20"] {
+        let mut readings = field(3, 1000, 32);
+        readings[1500..].iter_mut().for_each(|reading| reading.y += 1000.0);
+        let fitted = fit(&readings, words);
+        let widths =
+            fitted.said[2400..].iter().filter_map(|said| said.interval).map(|(lower, upper)| upper - lower);
+        let (error, width) = (fitted.error_from(&readings, 800), widths.sum::<f64>() / 600.0);
+        assert!(error < 0.14 && width < 0.55, "{words}: an error of {error} in intervals of {width}");
+    }
+}
