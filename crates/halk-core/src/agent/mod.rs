@@ -70,7 +70,7 @@ impl State {
 pub struct Agent {
     learner: Box<dyn Learner>,
     /// The learner's state before it had seen anything.
-    blank: Vec<u8>,
+    blank: Box<[u8]>,
     bounds: Option<(f64, f64)>,
     state: State,
     /// Scratch space: this site's index for each output of a message's sender.
@@ -93,7 +93,7 @@ impl Agent {
             ..State::default()
         };
         let bounds = spec.bounds.filter(|_| !spec.classifies());
-        let mut agent = Self { blank: learner.save(), learner, bounds, state, outputs: Vec::new() };
+        let mut agent = Self { blank: learner.save().into(), learner, bounds, state, outputs: Vec::new() };
         spec.classes.iter().flatten().for_each(|class| _ = agent.output_of(class));
         agent
     }
@@ -283,9 +283,7 @@ impl Agent {
 
     /// Everything needed to go on, bit for bit, in an agent that is built from the same settings.
     pub fn save(&self) -> Vec<u8> {
-        let mut bytes = encode(&self.state);
-        bytes.append(&mut self.learner.save());
-        bytes
+        [encode(&self.state), self.learner.save()].concat()
     }
 
     /// Takes on a saved state. If the links have changed since, `previous` gives each present link's

@@ -80,6 +80,10 @@ impl Matrix {
         self.column_mut(self.width - 1)
     }
 
+    pub fn reserve_exact(&mut self, columns: usize) {
+        self.cells.reserve_exact(columns * self.height);
+    }
+
     /// Adds a column that comes in two parts.
     pub fn push_parts(&mut self, head: &[f64], tail: impl Iterator<Item = f64>) {
         self.width += 1;

@@ -89,7 +89,8 @@ impl Rows {
             }
             self.cells = kept;
         }
-        self.tags = tags.into_iter().flatten().collect();
+        self.tags.clear();
+        self.tags.extend(tags.into_iter().flatten());
         drops
     }
 
@@ -136,6 +137,10 @@ impl Reservoir {
     }
 
     pub fn offer(&mut self, rows: &Rows, capacity: usize) {
+        // Samples are much of a site's memory, so they grow by no more than they need.
+        let more = rows.len().min(capacity.saturating_sub(self.rows.len()));
+        self.rows.tags.reserve_exact(more);
+        self.rows.cells.reserve_exact(more);
         let mut rng = fastrand::Rng::with_seed(self.seed);
         for row in rows.iter() {
             let held = self.rows.len();

@@ -10,7 +10,9 @@ fn judge(method: Method, gradient: Gradient) -> Judgement {
     (settings.learner.method, settings.learner.gradient) = (Some(method), Some(gradient));
     let (mut network, table) = Network::open(&[instance.samples(200_000, 0)], &settings).unwrap();
     network.fit(&table, &mut []).unwrap();
-    instance.judge(&network.model().unwrap()).unwrap()
+    let found = instance.judge(&network.model().unwrap()).unwrap();
+    println!("{method}, {gradient:?}: {found:?}");
+    found
 }
 
 #[test]
