@@ -32,7 +32,7 @@ class Regressor(_Estimator, base.Regressor):
     """Kernel regression in bounded memory, which needs no scaling or tuning.
 
     Keywords are the flags of `halk fit`. Features are numbers or text, and may appear, vanish and change
-    order. One that a row leaves out is missing, or 0 if `sparse` is true.
+    order. One that a row leaves out is missing, or 0 if `sparse` is true. Dates are left out.
     """
 
     def learn_one(self, x: dict[Hashable, Any], y: base.typing.RegTarget, w: float = 1.0) -> None:
@@ -52,7 +52,7 @@ class Classifier(_Estimator, base.Classifier):
     """Kernel classification in bounded memory, which needs no scaling or tuning. It takes any classes.
 
     Keywords are the flags of `halk fit`. Features are numbers or text, and may appear, vanish and change
-    order. One that a row leaves out is missing, or 0 if `sparse` is true.
+    order. One that a row leaves out is missing, or 0 if `sparse` is true. Dates are left out.
     """
 
     @property

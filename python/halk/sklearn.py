@@ -1,5 +1,7 @@
 """scikit-learn estimators for one site."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -23,7 +25,7 @@ __all__ = ["EXPECTED_FAILED_CHECKS", "Classifier", "Regressor"]
 EXPECTED_FAILED_CHECKS = {
     "check_sample_weight_equivalence_on_dense_data": (
         "The check shuffles the weighted rows and not the repeated ones, and an online learner depends on "
-        "the order of its rows. In the same order, weights and repeats give the same model."
+        "the order of its rows. In the same order, its weights and repeats give the same model."
     )
 }
 """For the `expected_failed_checks` of scikit-learn's `check_estimator`."""
@@ -44,8 +46,16 @@ class _Estimator(SiteSettings, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_learner")
 
-    def _forget(self) -> None:
+    @contextmanager
+    def _afresh(self) -> Iterator[None]:
+        """Forgets the model, and brings it back if the new one is not finished."""
+        before = vars(self).copy()
         self.__dict__.pop("_learner", None)
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _validated(self, X: ArrayLike, y: ArrayLike) -> tuple[NDArray[np.float64], NDArray[Any]]:
         X, y = validate_data(self, X, y, reset=not self.__sklearn_is_fitted__(), **_FEATURES)
@@ -85,13 +95,13 @@ class Regressor(RegressorMixin, _Estimator):
     """Kernel regression that learns row by row, in bounded memory, and needs no scaling or tuning.
 
     Keywords are the flags of `halk fit`, and `verbose` shows progress. NaN is a missing feature. A sample
-    weight is the number of times that its row is learned.
+    weight is the number of times that its row is learned, once `fit` has scaled the weights to a mean of 1.
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Starts afresh. Rows are learned in their order unless they are sorted, or `shuffle` decides."""
-        self._forget()
-        return self._learn(*self._validated(X, y), sample_weight, is_whole=True)
+        with self._afresh():
+            return self._learn(*self._validated(X, y), sample_weight, is_whole=True)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learns more rows. The result does not depend on how the rows are cut into calls."""
@@ -114,18 +124,18 @@ class Classifier(ClassifierMixin, _Estimator):
     """Kernel classification that learns row by row, in bounded memory, and needs no scaling or tuning.
 
     Keywords are the flags of `halk fit`, and `verbose` shows progress. NaN is a missing feature. A sample
-    weight is the number of times that its row is learned.
+    weight is the number of times that its row is learned, once `fit` has scaled the weights to a mean of 1.
     """
 
     classes_: NDArray[Any]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Starts afresh. Rows are learned in their order unless they are sorted, or `shuffle` decides."""
-        self._forget()
-        X, y = self._validated(X, y)
-        check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        return self._learn(X, labels, sample_weight, is_whole=True, classes=self._declared())
+        with self._afresh():
+            X, y = self._validated(X, y)
+            check_classification_targets(y)
+            self.classes_, labels = np.unique(y, return_inverse=True)
+            return self._learn(X, labels, sample_weight, is_whole=True, classes=self._declared())
 
     def partial_fit(
         self,

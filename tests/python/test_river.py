@@ -1,4 +1,3 @@
-import datetime
 import math
 import pickle
 import random
@@ -99,12 +98,20 @@ def test_sparse_rows_with_ever_new_names_are_learned():
     assert np.mean(replay(Regressor(sparse=True), rows)[-300:]) < 0.2
 
 
-def test_a_scaler_that_moves_a_trend_between_prediction_and_label_does_little_harm():
-    rows = [({**x, "day": day}, y + day / 100) for day, (x, y) in enumerate(stream(1000))]
-    plain, scaled = (
-        replay(model, rows) for model in (Regressor(), preprocessing.StandardScaler() | Regressor())
-    )
-    assert np.mean(scaled[500:]) < 2 * np.mean(plain[500:])
+def test_a_row_is_learned_as_it_is_given_after_a_prediction_nearby():
+    quiet, asked = Regressor(), Regressor()
+    for a in np.random.default_rng(0).normal(size=500):
+        asked.predict_one({"a": a + 0.05})
+        for model in quiet, asked:
+            model.learn_one({"a": a}, 3 * a)
+    assert asked.predict_one({"a": 0.0}) == quiet.predict_one({"a": 0.0}) == pytest.approx(0, abs=0.03)
+
+
+@pytest.mark.parametrize("kind", [pd.Timestamp.date, pd.Timestamp.to_pydatetime, pd.Timestamp.to_numpy, str])
+def test_dates_are_left_out(kind):
+    rows, days = list(stream(100)), pd.date_range("2024-01-01", periods=100)
+    dated = [({**x, "when": kind(day)}, y) for (x, y), day in zip(rows, days, strict=True)]
+    assert replay(Regressor(), dated) == replay(Regressor(), rows)
 
 
 def test_late_labels_are_learned_with_their_own_rows():
@@ -141,7 +148,7 @@ def test_bad_rows_are_refused_and_harm_nothing():
     replay(model, stream(50))
     before = pickle.dumps(model)
     for x, y, kind, message in [
-        ({"when": datetime.date(2024, 1, 1)}, 1, TypeError, "feature 'when' is a date"),
+        ({"many": [1, 2]}, 1, TypeError, "feature 'many' is a list"),
         ([1, 2], 1, TypeError, "a row is a dictionary"),
         ({"a": 1}, "high", TypeError, "must be real number"),
         (dict.fromkeys(range(2000), 1), 1, ValueError, "the limit is 1024"),

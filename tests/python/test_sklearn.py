@@ -1,3 +1,5 @@
+from contextlib import contextmanager
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -45,16 +47,50 @@ def test_fractions_add_up_across_calls():
     assert_array_equal(answers(model), answers(Regressor().fit(X[::2], y[::2])))
 
 
+@pytest.mark.parametrize("weight", [1 / len(y), 2, 50, 1e9])
 @both
-def test_weights_that_sum_to_one_use_every_row(model, y):
-    weighted = clone(model).fit(X, y, sample_weight=np.full(len(y), 1 / len(y)))
+def test_equal_weights_change_nothing(model, y, weight):
+    weighted = clone(model).fit(X, y, sample_weight=np.full(len(y), weight))
     assert_array_equal(answers(weighted), answers(clone(model).fit(X, y)))
 
 
-@pytest.mark.parametrize("weight", [-1, 1e9])
-def test_a_weight_that_is_no_number_of_repeats_is_refused(weight):
-    with pytest.raises(ValueError, match="must be from 0 to 10000"):
-        Regressor().fit(X, y, sample_weight=np.full(len(y), weight))
+def test_survey_weights_fit_as_well_as_none_and_heavy_rows_count_for_more():
+    weights = np.random.default_rng(0).uniform(10, 100, 400)
+    plain, weighted = (Regressor().fit(X[:400], y[:400], w).score(X[400:], y[400:]) for w in (None, weights))
+    assert weighted > plain - 0.03
+    is_heavy = np.random.default_rng(0).random(len(y)) < 0.5
+    model = Regressor().fit(X, 1.0 * is_heavy, np.where(is_heavy, 90, 10))
+    assert model.predict(X).mean() == pytest.approx(0.9, abs=0.06)
+
+
+def test_a_weight_that_is_no_number_of_repeats_is_refused():
+    with pytest.raises(ValueError, match="not negative"):
+        Regressor().fit(X, y, sample_weight=-1)
+    for weight in -1, 1e9:
+        with pytest.raises(ValueError, match="must be from 0 to 10000"):
+            Regressor().partial_fit(X, y, sample_weight=weight)
+
+
+def test_sorted_files_that_were_joined_are_mixed():
+    order = np.r_[np.argsort(y[:300]), 300 + np.argsort(y[300:])]
+    assert_array_equal(*(answers(Regressor(shuffle=it).fit(X[order], y[order])) for it in (None, True)))
+
+
+@both
+def test_an_interrupted_fit_leaves_the_model_as_it_was(model, y, monkeypatch):
+    @contextmanager
+    def interrupted(_):
+        yield None
+        raise KeyboardInterrupt
+
+    fresh, fitted = clone(model), clone(model).fit(X, y)
+    before = answers(fitted)
+    monkeypatch.setattr(halk.sklearn, "progress_line", interrupted)
+    for estimator in fresh, fitted:
+        with pytest.raises(KeyboardInterrupt):
+            estimator.fit(X[:50, :2], y[:50] + 1)
+    assert vars(fresh) == vars(clone(model))
+    assert_array_equal(answers(fitted), before)
 
 
 def test_it_is_tuned_in_a_pipeline_and_beats_a_line():

@@ -38,7 +38,7 @@ mod _halk {
         input::Settings,
         output::Predictions,
         report::Report,
-        site::{ArrayLearner, DictLearner, is_word},
+        site::{ArrayLearner, DictLearner, is_date, is_word},
     };
 
     /// Runs the command line, and returns its exit status. `program` holds the words that start it again.

@@ -70,3 +70,4 @@ pub use read::{Column, Frame, Source, parse_json_object};
 pub use row::Row;
 pub use schema::{SINGLE_SITE, Schema};
 pub use table::{InputRow, InputRows, RowCounts, Table};
+pub use time::is_date;

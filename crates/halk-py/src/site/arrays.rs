@@ -18,7 +18,7 @@ pub(crate) struct ArrayLearner {
     site: Site,
     /// The array's column for each of the site's features.
     order: Vec<usize>,
-    /// Whether a whole array is mixed before it is learned. `None` mixes one that is sorted.
+    /// Whether a whole array is mixed before it is learned. `None` mixes one that is sorted or unevenly weighted.
     shuffle: Option<bool>,
     remainders: Remainders,
     /// The function, until the next label changes it.
@@ -54,7 +54,7 @@ impl ArrayLearner {
     }
 
     /// Learns the rows, and returns how many labels were refused as wild. `is_whole` says that these
-    /// are all the rows, so that they may be mixed and small weights scaled up.
+    /// are all the rows, so that they may be mixed and their weights scaled.
     fn learn(
         &mut self,
         py: Python<'_>,
@@ -64,23 +64,30 @@ impl ArrayLearner {
         is_whole: bool,
         progress: Option<Py<PyAny>>,
     ) -> Result<u64> {
-        let (x, labels, weights) = (x.as_array(), labels.as_array(), weights.as_array().to_vec());
+        let (x, labels, mut weights) = (x.as_array(), labels.as_array(), weights.as_array().to_vec());
         self.check_width(&x)?;
         if [labels.len(), weights.len()] != [x.nrows(); 2] {
             return Err(Failure::value("X, y and sample_weight must have the same number of rows"));
         }
         labels.iter().try_for_each(|label| self.site.check(*label))?;
-        weights.iter().try_for_each(|weight| weights::check(*weight))?;
-        let lift = if is_whole { weights::lift(&weights) } else { 1.0 };
+        let is_scaled = is_whole && !weights::are_counts(&weights);
+        if is_scaled {
+            weights::normalize(&mut weights)?;
+        } else {
+            weights.iter().try_for_each(|weight| weights::check(*weight))?;
+        }
         let wild = self.site.agent.counts().wild_labels;
         self.function.take();
         Watch::over(py, progress, |watch| {
             let classifies = self.site.recipe.classes.is_some();
             let rows = labels.iter().map(|label| classifies.then_some(*label as usize)).zip(&weights);
             let repeats: Vec<_> =
-                rows.map(|(class, weight)| self.remainders.repeats(class, lift * weight)).collect();
-            let mixed = is_whole
-                && self.shuffle.unwrap_or_else(|| order::is_sorted(&x, &labels, &repeats, classifies));
+                rows.map(|(class, weight)| self.remainders.repeats(class, *weight)).collect();
+            let needs_mixing = || {
+                (is_scaled && repeats.iter().any(|count| *count > 1))
+                    || order::is_sorted(&x, &labels, &repeats, classifies)
+            };
+            let mixed = is_whole && self.shuffle.unwrap_or_else(needs_mixing);
             watch.expect(repeats.iter().sum());
             let mut features = Vec::new();
             for row in order::visits(&repeats, mixed) {

@@ -10,7 +10,6 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 use serde::{Deserialize, Serialize};
 
-use super::rescaling::Rescaling;
 use super::slots::Slots;
 use super::weights::{self, Remainders};
 use super::{Pickle, Recipe, Site, too_wide};
@@ -32,7 +31,6 @@ struct Memory {
     history: VecDeque<(Vec<f64>, f64)>,
     starts: u32,
     remainders: Remainders,
-    rescaling: Rescaling,
 }
 
 #[pyclass(module = "halk._halk")]
@@ -122,9 +120,6 @@ impl DictLearner {
             self.make_room(&row)?;
             self.encode(&row)?;
         }
-        if self.memory.rescaling.has_moved(&self.site.asked, &self.inputs) {
-            self.inputs.clone_from(&self.site.asked);
-        }
         let class = self.site.recipe.classes.map(|_| label as usize);
         for _ in 0..self.memory.remainders.repeats(class, weight) {
             self.site.learn(&self.inputs, label)?;
@@ -160,15 +155,12 @@ impl DictLearner {
 
     #[staticmethod]
     fn loads(content: &[u8], names: Py<PyDict>) -> Result<Self> {
-        let (mut site, (slots, memory, asked)): (_, (_, _, Vec<f64>)) = Site::load(content)?;
-        if asked.len() == site.recipe.width {
-            site.predict(&asked);
-        }
+        let (site, (slots, memory)) = Site::load(content)?;
         Ok(Self { site, slots: Slots::new(names, slots)?, memory, inputs: Vec::new() })
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> Result<Pickle<'py, (Vec<u8>, Bound<'py, PyDict>)>> {
-        let content = self.site.save(&(&self.slots.slots, &self.memory, &self.site.asked))?;
+        let content = self.site.save(&(&self.slots.slots, &self.memory))?;
         Ok((py.get_type::<Self>().getattr("loads")?, (content, self.slots.names.bind(py).copy()?)))
     }
 

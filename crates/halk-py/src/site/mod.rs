@@ -6,7 +6,6 @@
 mod arrays;
 mod dicts;
 mod order;
-mod rescaling;
 mod slots;
 mod weights;
 
@@ -21,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use arrays::ArrayLearner;
 pub(crate) use dicts::DictLearner;
-pub(crate) use slots::is_word;
+pub(crate) use slots::{is_date, is_word};
 
 const FORMAT: Format = Format { name: "estimator", magic: *b"HALKSITE", version: 1 };
 const ORIGIN: &str = "the pickle";

@@ -7,6 +7,8 @@ use numpy::ndarray::{ArrayView1, ArrayView2};
 
 /// The fewest rows that can be told to be sorted on purpose.
 const FEWEST_SORTED: usize = 12;
+/// Labels that step one way this many times for each step back are sorted files, joined. A real series is rougher.
+const STEPS_PER_BREAK: usize = 50;
 
 /// Whether the rows that are learned are sorted by a feature or by the label, or grouped by class.
 pub(super) fn is_sorted(
@@ -22,6 +24,11 @@ pub(super) fn is_sorted(
     let is_monotonic = |values: &[f64]| {
         values.first() != values.last() && (values.is_sorted() || values.iter().rev().is_sorted())
     };
+    let is_in_sorted_runs = |values: &[f64]| {
+        let rises = values.windows(2).filter(|pair| pair[0] < pair[1]).count();
+        let falls = values.windows(2).filter(|pair| pair[0] > pair[1]).count();
+        rises.max(falls) > STEPS_PER_BREAK * rises.min(falls)
+    };
     let is_grouped = |mut classes: Vec<f64>| {
         classes.dedup();
         classes.sort_by(f64::total_cmp);
@@ -30,26 +37,18 @@ pub(super) fn is_sorted(
     let labels = learned(labels.view());
     labels.len() >= FEWEST_SORTED
         && (x.columns().into_iter().any(|column| is_monotonic(&learned(column)))
-            || if classifies { is_grouped(labels) } else { is_monotonic(&labels) })
+            || if classifies { is_grouped(labels) } else { is_in_sorted_runs(&labels) })
 }
 
 /// Each row's index, as often as it repeats. If `mixed`, every stretch of them is spread over the whole array.
-pub(super) fn visits(repeats: &[u64], mixed: bool) -> impl Iterator<Item = usize> {
-    let mut total = 0;
-    let ends: Vec<_> = repeats
-        .iter()
-        .map(|count| {
-            total += count;
-            total
-        })
-        .collect();
-    // Steps of the golden ratio fill a circle evenly, and reach every place once if they share no factor with it.
-    let golden = (total as f64 * 0.381_966_011_250_105) as u64;
-    let step = if mixed { (golden..total).find(|step| gcd(*step, total) == 1).unwrap_or(1) } else { 1 };
-    let places = std::iter::successors(Some(0), move |place| Some((place + step) % total.max(1)));
-    (0..total).zip(places).map(move |(_, place)| ends.partition_point(|end| *end <= place))
-}
-
-fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
+pub(super) fn visits(repeats: &[u64], mixed: bool) -> Box<dyn Iterator<Item = usize> + '_> {
+    let rows = repeats.iter().enumerate().flat_map(|(row, count)| std::iter::repeat_n(row, *count as usize));
+    if !mixed {
+        return Box::new(rows);
+    }
+    // Steps of the golden ratio fill a circle evenly, and put neighbours, such as a row's repeats, far apart.
+    const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+    let mut places: Vec<_> = (0_u64..).map(|place| place.wrapping_mul(GOLDEN)).zip(rows).collect();
+    places.sort_unstable();
+    Box::new(places.into_iter().map(|(_, row)| row))
 }

@@ -41,16 +41,22 @@ impl Coder {
         Ok(self.row.features().split_at(self.row.features().len() - 1))
     }
 
-    /// The inputs for a value in a slot of `len`, or in the kind of slot that suits it. None if it is missing.
+    /// The inputs for a value in a slot of `len`, or in the kind of slot that suits it. NaN if it is missing,
+    /// or a date, which a table leaves out too.
     fn inputs(
         &mut self,
         name: &Bound<'_, PyAny>,
         value: &Bound<'_, PyAny>,
         len: Option<usize>,
     ) -> Result<&[f64]> {
-        let (category, number) = with_cell(value, |cell| self.encode(cell))?;
+        let is_text = value.is_instance_of::<PyString>();
+        let (category, number) = with_cell(value, |cell| {
+            // Text that has a slot is spared the test.
+            let is_left_out = (len.is_none() || !is_text) && holds_date(cell);
+            self.encode(if is_left_out { Cell::Missing } else { cell })
+        })?;
         let is_word = number[0].is_nan() && !category[0].is_nan();
-        if is_word && !value.is_instance_of::<PyString>() {
+        if is_word && !is_text {
             let (name, kind) = (name.repr()?, value.get_type().name()?);
             return Err(
                 PyTypeError::new_err(format!("feature {name} is a {kind}; give a number or text")).into()
@@ -58,6 +64,16 @@ impl Coder {
         }
         Ok(if len.map_or(is_word, |len| len > 1) { category } else { number })
     }
+}
+
+fn holds_date(cell: Cell<'_>) -> bool {
+    matches!(cell, Cell::Text(text) if halk::table::is_date(text))
+}
+
+/// Whether a table would leave a column of such values out, as dates.
+#[pyfunction]
+pub(crate) fn is_date(value: &Bound<'_, PyAny>) -> Result<bool> {
+    with_cell(value, |cell| Ok(holds_date(cell)))
 }
 
 /// Whether a table would take a column of such values for a category.

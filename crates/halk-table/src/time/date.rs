@@ -14,7 +14,7 @@ pub(super) fn micros(civil: DateTime) -> i64 {
 }
 
 /// Whether a text that is not a number is a date or a time of day.
-pub(crate) fn is_date(text: &str) -> bool {
+pub fn is_date(text: &str) -> bool {
     text.parse::<f64>().is_err() && read(text).is_some()
 }
 

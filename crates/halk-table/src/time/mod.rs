@@ -11,7 +11,7 @@ use std::fmt::Write;
 use jiff::fmt::strtime::BrokenDownTime;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use date::is_date;
+pub use date::is_date;
 pub(crate) use parts::Parts;
 
 use crate::cell::Value;
