@@ -35,6 +35,16 @@ def typed(texts: Sequence[str]) -> list[Any]:
     return list(texts)
 
 
+def number_sites(rows: Sequence[Mapping[str, Any]], wanted: bool) -> list[dict[str, Any]]:
+    """Copies of rows about sites or links. If `wanted`, sites are numbers again, as they were in the data."""
+    keys = ("site", "from", "to")
+    texts = list({row[key] for row in rows for key in keys if key in row}) if wanted else []
+    names = dict(zip(texts, typed(texts), strict=True))
+    return [
+        {key: names.get(value, value) if key in keys else value for key, value in row.items()} for row in rows
+    ]
+
+
 def predictions(answers: _halk.Predictions, data: Data, echoed: Sequence[str], text_labels: bool) -> Frame:
     """The columns of a predictions file: those of `echoed`, then `prediction` and its extras."""
     columns = {}

@@ -11,11 +11,11 @@ from typing import Any, Self
 
 import pandas as pd
 
-from halk import _frames, _halk, _tables
+from halk import _frames, _halk, _implied, _tables
 from halk._frames import Frame
 from halk._notices import progress_line, warn
 from halk._result import LINK_COLUMNS, Comparison, Result
-from halk._settings import encode
+from halk._settings import encode, names
 from halk._tables import Data
 
 Row = Mapping[Any, Any]
@@ -36,17 +36,25 @@ class Network:
         self._settings = settings if target is None else {"target": target, **settings}
         self._progress = progress
         self._engine: _halk.Engine | None = None
-        self._text_labels = False
+        self._text_labels = self._numbered_sites = False
+        # What the fitted frame's types added to the settings, and the width of the fitted array.
+        self._implied: dict[str, Any] = {}
+        self._width: int | None = None
         self._lock = threading.RLock()
         _checked(self._settings)
 
     def fit(self, data: Any, y: Any = None, *, site: Any = None, time: Any = None) -> Result:
         """Starts afresh and replays a table, predicting each row before learning it."""
-        table, settings = self._table(data, y, site, time), self._with_target(y is not None)
+        settings = self._with_target(y is not None)
+        table = _table(settings, data, y, site, time)
+        implied = _implied.settings(table, settings)
         with self._lock, progress_line(self._progress) as progress:
-            self._engine, outcome = _halk.Engine.fit(_checked(settings), table.inputs(), progress)
-            self._settings, self._text_labels = settings, False
-        return self._result(outcome, table)
+            self._engine, outcome = _halk.Engine.fit(_checked(settings | implied), table.inputs(), progress)
+            self._settings, self._implied, self._width = settings, implied, table.width
+            self._text_labels = self._numbered_sites = False
+        result = self._result(outcome, table)
+        _warn_of_time(table, settings | implied, result.summary)
+        return result
 
     def resume(
         self, data: Any, y: Any = None, *, site: Any = None, time: Any = None, **settings: Any
@@ -57,10 +65,13 @@ class Network:
         """
         with self._lock:
             if self._engine is None:
-                _checked(self._settings | settings)
-                self._settings |= settings
-                return self.fit(data, y, site=site, time=time)
-            table = self._table(data, y, site, time)
+                before, self._settings = self._settings, self._settings | settings
+                try:
+                    return self.fit(data, y, site=site, time=time)
+                finally:
+                    if self._engine is None:
+                        self._settings = before
+            table = self._further_table(data, y, site, time)
             given = _checked({"threads": self._settings.get("threads")} | settings)
             with progress_line(self._progress) as progress:
                 outcome = self._engine.resume(given, table.inputs(), progress)
@@ -75,7 +86,7 @@ class Network:
         """
         if others := settings.keys() - {"missing", "encoding", "decimal", "time_format"}:
             raise TypeError(f"predict() got an unexpected keyword argument {others.pop()!r}")
-        table = self._table(data, None, site, time)
+        table = self._further_table(data, None, site, time)
         with self._lock, progress_line(self._progress) as progress:
             answers = self._fitted().predict(_checked(settings), table.inputs(), progress)
         warn(answers.warnings)
@@ -85,17 +96,25 @@ class Network:
         self, data: Any, y: Any = None, *, site: Any = None, time: Any = None, only: Iterable[str] | str = ()
     ) -> Comparison:
         """Replays a table for every method and baseline, or `only` for some. This network is unchanged."""
-        table, settings = self._table(data, y, site, time), _checked(self._with_target(y is not None))
+        settings = self._with_target(y is not None)
+        table = _table(settings, data, y, site, time)
+        settings |= _implied.settings(table, settings)
         with progress_line(self._progress) as progress:
-            report = _halk.compare(settings, table.inputs(), _names(only), progress)
+            report = _halk.compare(_checked(settings), table.inputs(), names(only), progress)
         comparison = Comparison(report, table.is_polars)
         warn(comparison.summary["warnings"])
+        _warn_of_time(table, settings, comparison.summary)
         return comparison
 
     def learn_one(self, x: Row, y: Any = None, *, site: Any = None, time: Any = None) -> None:
         """Takes in one row. `x` may hold the label, the site and the time under their columns' names."""
         with self._lock:
-            is_labelled = self._for_rows(x).feed(x, y, site, time)
+            engine = self._engine or self._declared(x)
+            is_labelled = engine.feed(x, y, site, time)
+            if self._engine is None:
+                self._engine, self._settings = engine, self._with_target(True)
+                first = x.get(self._settings.get("site") or "site") if site is None else site
+                self._numbered_sites = _tables.is_number(first)
         label = x.get(self._settings["target"]) if y is None else y
         if isinstance(label, str):
             self._text_labels |= is_labelled
@@ -165,18 +184,17 @@ class Network:
     def classes(self) -> list[Any] | None:
         """Every class so far. `None` in regression."""
         with self._lock:
-            names = self._fitted().classes()
-        return names if names is None or self._text_labels else _frames.typed(names)
+            return self._classes(self._fitted())
 
     @property
     def sites(self) -> pd.DataFrame:
         """Each site's position, labels learned, atoms and health flag."""
-        return _frames.records(_sites(self._describe()), ["site"])
+        return _frames.records(self._named(_sites(self._describe())), ["site"])
 
     @property
     def links(self) -> pd.DataFrame:
         """Each link's multiplier, disagreement, tolerance and weight."""
-        return _frames.records(self._describe()["links"], LINK_COLUMNS)
+        return _frames.records(self._named(self._describe()["links"]), LINK_COLUMNS)
 
     def atoms(self, site: Any = "site") -> pd.DataFrame:
         """A site's atoms, in the features' units, then their `weight`, or `weight_NAME` for each class."""
@@ -192,8 +210,10 @@ class Network:
         import networkx
 
         graph, description = networkx.DiGraph(), self._describe()
-        graph.add_nodes_from((site.pop("site"), site) for site in _sites(description))
-        graph.add_edges_from((link.pop("from"), link.pop("to"), link) for link in description["links"])
+        graph.add_nodes_from((site.pop("site"), site) for site in self._named(_sites(description)))
+        graph.add_edges_from(
+            (link.pop("from"), link.pop("to"), link) for link in self._named(description["links"])
+        )
         return graph
 
     def __repr__(self) -> str:
@@ -228,11 +248,24 @@ class Network:
         """The settings, with a name for labels that come apart from the table."""
         return ({"target": "target"} if is_apart else {}) | self._settings
 
-    def _table(self, data: Any, y: Any, site: Any, time: Any) -> Data:
-        table = _tables.read(data, _names(self._settings.get("features")))
-        for role, values in ("target", y), ("site", site), ("time", time):
-            if values is not None:
-                table.add(_names(self._settings.get(role)) or [role], values, role)
+    def _named(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return _frames.number_sites(rows, self._numbered_sites)
+
+    def _classes(self, engine: _halk.Engine) -> list[Any] | None:
+        texts = engine.classes()
+        return texts if texts is None or self._text_labels else _frames.typed(texts)
+
+    def _further_table(self, data: Any, y: Any, site: Any, time: Any) -> Data:
+        """A table for the fitted network. Columns with no names can be matched only if they are as many."""
+        with self._lock:
+            table = _table(self._settings | self._implied, data, y, site, time)
+            if table.width is not None and self._settings.get("features") is None:
+                known = self._fitted().columns() + names(self._settings.get("ignore"))
+                width = self._width or _tables.array_width(known)
+                if width not in (None, table.width):
+                    raise ValueError(
+                        f"the array has {table.width} columns, and the network was fitted on {width}"
+                    )
         return table
 
     def _result(self, outcome: tuple[_halk.Predictions, _halk.Report], table: Data) -> Result:
@@ -240,37 +273,52 @@ class Network:
         summary = result.summary
         if summary["classes"] is not None:
             self._text_labels |= table.is_text(summary["target"])
+        self._numbered_sites |= _tables.is_number(table.first(answers.source_of("site") or ""))
+        result._numbered_sites = self._numbered_sites
         warn(summary["warnings"], depth=2)
         result.predictions = _frames.predictions(
             answers, table, ["time", "site", "observed"], self._text_labels
         )
         return result
 
-    def _for_rows(self, x: Row) -> _halk.Engine:
-        """The engine. With no table, the schema comes from the settings, and then from the first row."""
-        if self._engine is None:
-            settings = self._with_target(True)
-            roles = [
-                name for role in ("target", "site", "time") for name in _names(settings.get(role)) or [role]
-            ]
-            cells = {str(name): value for name, value in dict(x).items()}
-            features = _names(settings.get("features")) or [name for name in cells if name not in roles]
-            named = _names(settings.get("ignore")) + [
-                rule.partition("=")[0] for rule in _names(settings.get("cyclic"))
-            ]
-            words = [name for name in features if name not in named and _halk.is_word(name, cells.get(name))]
-            found = {
-                "features": features,
-                "categories": list(dict.fromkeys(_names(settings.get("categories")) + words)),
-            }
-            self._engine, self._settings = _halk.Engine.declare(_checked(settings | found)), settings
-        return self._engine
+    def _declared(self, x: Row) -> _halk.Engine:
+        """An engine with no table: its schema comes from the settings, and then from `x`."""
+        settings = self._with_target(True)
+        roles = [name for role in ("target", "site", "time") for name in names(settings.get(role)) or [role]]
+        cells = {str(name): value for name, value in dict(x).items()}
+        features = names(settings.get("features")) or [
+            name for name, value in cells.items() if name not in roles and not _halk.is_date(value)
+        ]
+        named = names(settings.get("ignore")) + [
+            rule.partition("=")[0] for rule in names(settings.get("cyclic"))
+        ]
+        words = [name for name in features if name not in named and _halk.is_word(name, cells.get(name))]
+        found = {
+            "features": features or None,
+            "categories": list(dict.fromkeys(names(settings.get("categories")) + words)),
+        }
+        return _halk.Engine.declare(_checked(settings | found))
 
     def _preview(
         self, x: Row, site: Any, time: Any
     ) -> tuple[list[float], tuple[float, float] | None, list[Any] | None]:
         with self._lock:
-            return *self._for_rows(x).preview(x, site, time), self.classes
+            engine = self._engine or self._declared(x)
+            return *engine.preview(x, site, time), self._classes(engine)
+
+
+def _table(settings: Mapping[str, Any], data: Any, y: Any, site: Any, time: Any) -> Data:
+    table = _tables.read(data, names(settings.get("features")))
+    for role, values in ("target", y), ("site", site), ("time", time):
+        if values is not None:
+            table.add(names(settings.get(role)) or [role], values, role)
+    return table
+
+
+def _warn_of_time(table: Data, settings: Mapping[str, Any], summary: Mapping[str, Any]) -> None:
+    """Points out a column of dates, unless its name has made the summary do so."""
+    if not any("did you mean --time" in warning for warning in summary["warnings"]):
+        warn(_implied.unused_time(table, settings), depth=2)
 
 
 def _checked(settings: Mapping[str, Any]) -> _halk.Settings:
@@ -281,13 +329,6 @@ def _checked(settings: Mapping[str, Any]) -> _halk.Settings:
         if name not in ("sites", "edges") or _tables.is_path(value)
     }
     return _halk.Settings(encode(flags), sites, edges)
-
-
-def _names(setting: Any) -> list[str]:
-    """The items of a setting that may be a list, or text with commas."""
-    if isinstance(setting, str):
-        return [name.strip() for name in setting.split(",")]
-    return [] if setting is None else list(map(str, setting if isinstance(setting, Iterable) else [setting]))
 
 
 def _sites(description: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from halk import _halk
-from halk._frames import Frame, records
+from halk._frames import Frame, number_sites, records
 
 LINK_COLUMNS = ("from", "to", "multiplier", "disagreement", "tolerance", "weight")
 
@@ -55,6 +55,7 @@ class Result(_Reported):
 
     predictions: Frame
     """For each input row: `time`, `site`, `observed`, `prediction`, then intervals or probabilities."""
+    _numbered_sites = False
 
     @property
     def score(self) -> dict[str, float]:
@@ -64,7 +65,7 @@ class Result(_Reported):
     @property
     def sites(self) -> Frame:
         """Each site's rows, atoms and score."""
-        sites = [dict(site) for site in self.summary["sites"]]
+        sites = number_sites(self.summary["sites"], self._numbered_sites)
         for site in sites:
             site.update(site.pop("score"))
         return records(sites, ["site"], self._is_polars)
@@ -72,7 +73,9 @@ class Result(_Reported):
     @property
     def links(self) -> Frame:
         """Each link's multiplier, disagreement, tolerance and weight."""
-        return records(self.summary["links"], LINK_COLUMNS, self._is_polars)
+        return records(
+            number_sites(self.summary["links"], self._numbered_sites), LINK_COLUMNS, self._is_polars
+        )
 
     def __repr__(self) -> str:
         summary = self.summary

@@ -9,12 +9,38 @@ from typing import Any, Literal
 
 from halk import _halk
 
+_COLUMNS = ("target", "site", "time", "features", "ignore", "categories")
+_OUTPUTS = {
+    "out": "call save(path) after fit",
+    "resume": "call Network.load(path), and then resume",
+    "predictions": "fit returns a result that has predictions",
+    "trace": "fit returns a result that has a trace",
+    "json": "fit returns a result that has a summary",
+    "report": "fit returns a result that has save_report(path)",
+}
+
 
 def encode(keywords: Mapping[str, Any]) -> str:
     """The keywords as JSON, which the compiled part checks as it does flags."""
-    return json.dumps(
-        {name: _limits(value) if name == "bounds" else _plain(value) for name, value in keywords.items()}
-    )
+    return json.dumps({name: _setting(name, value) for name, value in keywords.items()})
+
+
+def names(setting: Any) -> list[str]:
+    """The items of a setting that may be a list, or text with commas."""
+    if isinstance(setting, str):
+        return [name.strip() for name in setting.split(",")]
+    return [] if setting is None else list(map(str, setting if isinstance(setting, Iterable) else [setting]))
+
+
+def _setting(name: str, value: Any) -> Any:
+    if name in _OUTPUTS:
+        raise ValueError(f"{name} is not a setting in Python; {_OUTPUTS[name]}")
+    value = _limits(value) if name == "bounds" else _plain(value)
+    if name == "features" and value == []:
+        raise ValueError("features is empty; to predict from lags alone, list the other columns in ignore")
+    # A search over settings often gives 64.0 for 64.
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return int(value) if is_whole and name not in _COLUMNS else value
 
 
 def _plain(value: Any) -> Any:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import numbers
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,6 +24,10 @@ class Data:
     columns: dict[str, Any] = field(default_factory=dict)
     index: Any = None
     is_polars: bool = False
+    dated_index: str | None = None
+    """The column that came from the index, if that has one level of dates."""
+    width: int | None = None
+    """The number of columns, if they came with no names."""
 
     def inputs(self) -> list[_halk._Input]:
         return self.files or [[(name, _values(name, column)) for name, column in self.columns.items()]]
@@ -39,8 +45,15 @@ class Data:
 
     def is_text(self, name: str) -> bool:
         """Whether a column holds strings, even if they look like numbers."""
-        column = self.columns.get(name, ())
-        return isinstance(next((value for value in column if not pd.isna(value)), None), str)
+        return isinstance(self.first(name), str)
+
+    def first(self, name: str) -> Any:
+        """A column's first value that is not missing."""
+        return next((value for value in self.columns.get(name, ()) if not pd.isna(value)), None)
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
 def is_path(value: object) -> bool:
@@ -58,8 +71,12 @@ def read(data: Any, features: Sequence[str] = ()) -> Data:
         return Data(files=list(data))
     if (polars := sys.modules.get("polars")) and isinstance(data, polars.DataFrame | polars.LazyFrame):
         return Data(columns=dict(data.lazy().collect().to_dict()), is_polars=True)
+    width = None
     if isinstance(data, np.ndarray | list | tuple):
-        data = _named(data, features)
+        data = pd.DataFrame(data, copy=False)
+        if isinstance(data.columns, pd.RangeIndex):
+            width = data.shape[1]
+            data.columns = _column_names(width, features)
     elif isinstance(data, Mapping):
         data = pd.DataFrame(dict(data), copy=False)
     elif hasattr(data, "to_pandas"):
@@ -74,23 +91,28 @@ def read(data: Any, features: Sequence[str] = ()) -> Data:
             f"the frame has two columns called {str(data.columns[data.columns.map(str).duplicated()][0])!r}"
         )
     # A named index is part of the table, as it is in the frame's CSV file. Unnamed dates are the time.
+    dated = []
     for level, name in enumerate(data.index.names):
-        values = data.index.get_level_values(level)
-        if name is not None or isinstance(values, pd.DatetimeIndex):
-            columns.setdefault("time" if name is None else str(name), pd.Series(values, index=data.index))
-    return Data(columns=columns, index=data.index)
+        values, column = data.index.get_level_values(level), "time" if name is None else str(name)
+        if isinstance(values, pd.DatetimeIndex):
+            dated.append(column)
+        if name is not None or column in dated:
+            columns.setdefault(column, pd.Series(values, index=data.index))
+    return Data(
+        columns=columns, index=data.index, dated_index=dated[0] if len(dated) == 1 else None, width=width
+    )
 
 
-def _named(rows: Any, features: Sequence[str]) -> pd.DataFrame:
-    frame = pd.DataFrame(rows, copy=False)
-    if not isinstance(frame.columns, pd.RangeIndex):
-        return frame
-    width = frame.shape[1]
+def _column_names(width: int, features: Sequence[str]) -> list[str]:
     if features and len(features) != width:
         raise ValueError(f"the array has {width} columns, and features names {len(features)}")
     # Features are ordered by name, and padding keeps that the order of the columns.
-    frame.columns = list(features) or [f"x{column:0{len(str(width - 1))}}" for column in range(width)]
-    return frame
+    return list(features) or [f"x{column:0{len(str(width - 1))}}" for column in range(width)]
+
+
+def array_width(columns: Sequence[str]) -> int | None:
+    """The width of the narrowest plain array that has the columns of these names, if any is such a name."""
+    return max((int(name[1:]) + 1 for name in columns if re.fullmatch("x[0-9]+", name)), default=None)
 
 
 def _values(name: str, column: Any) -> _halk._Values:

@@ -146,6 +146,128 @@ def test_the_first_single_row_settles_the_features(farm):
         network.learn_one(row, "high")
 
 
+def test_a_whole_float_is_a_count(farm):
+    assert halk.Network("power", max_atoms=8.0).fit(farm).sites.atoms.max() <= 8
+
+
+def test_predictions_and_refused_rows_leave_no_trace(farm):
+    network, x = halk.Network("power"), {"wind": 3, "air": 9}
+    network.predict_one({"other": 1})
+    with pytest.raises(ValueError, match="row"):
+        network.learn_one({"other": 1}, 2, time="soon")
+    assert pickle.dumps(network) == pickle.dumps(halk.Network("power"))
+    # The last round is open.
+    network.fit(farm[:301])
+    before = pickle.dumps(network)
+    with pytest.warns(halk.DataWarning, match='did you mean "east"') as caught:
+        network.predict_one(x, site="East")
+    assert caught[0].filename == __file__
+    network.predict_one(x, site="south", time="2025-01-01")
+    assert network.predict_one(x, site="east") == network.predict_one(x, site="east") != 0
+    for call in lambda: network.predict_one(x), lambda: network.learn_one(x, 1, site="south"):
+        with pytest.raises(ValueError, match=r"needs a site|has no time"):
+            call()
+    assert pickle.dumps(network) == before
+    network.predict_one(x, site="east")
+    assert_frame_equal(
+        network.resume(farm[301:]).predictions,
+        halk.Network("power").fit(farm).predictions[301:],
+        check_exact=True,
+    )
+
+
+def test_a_new_site_is_predicted_as_in_a_replay(farm):
+    farm.loc[(farm.index >= 300) & (farm.site == "east"), "site"] = "south"
+    by_row, replayed = halk.Network("power"), halk.Network("power")
+    by_row.fit(farm[:300])
+    replayed.fit(farm[:300])
+    predictions = []
+    for row in farm[300:].to_dict("records"):
+        predictions.append(by_row.predict_one(row))
+        by_row.learn_one(row)
+    assert_array_equal(predictions, replayed.resume(farm[300:]).predictions.prediction)
+
+
+@pytest.mark.filterwarnings("error")
+def test_single_rows_that_look_wrong_are_warned_of(farm):
+    network = halk.Network("power")
+    network.fit(farm)
+    network.predict_one({"Wind": None, "note": 1}, site="east")
+    with pytest.warns(halk.DataWarning, match='none of the model.s features; did you mean "wind" for "wnd"'):
+        network.predict_one({"wnd": 3}, site="east")
+    with pytest.warns(halk.DataWarning, match="earlier than") as caught:
+        network.learn_one(farm.iloc[3])
+    assert caught[0].filename == __file__
+
+
+def test_a_first_single_row_has_its_dates_left_out():
+    network = halk.Network()
+    network.learn_one({"a": 1, "born": datetime.date(2024, 1, 1)}, 2)
+    assert network.features == ["a"]
+
+
+def test_an_array_must_be_as_wide_as_the_fitted_one(tmp_path):
+    X, network = np.random.default_rng(0).normal(size=(50, 3)), halk.Network()
+    network.fit(X[:, 1:], X[:, 0])
+    network.save(tmp_path / "a.halk")
+    for model in network, halk.Network.load(tmp_path / "a.halk"):
+        assert len(model.predict(X[:, 1:])) == 50
+        with pytest.raises(ValueError, match="has 3 columns, and the network was fitted on 2"):
+            model.predict(X)
+        with pytest.raises(ValueError, match="has 3 columns"):
+            model.resume(X, X[:, 0])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["timestamp", "date", "read at"])
+def test_an_index_of_dates_is_the_time_and_a_column_of_them_is_pointed_out(farm, name):
+    expected = halk.Network("power").fit(farm).predictions.prediction
+    renamed, network = farm.rename(columns={"time": name}), halk.Network("power")
+    backwards = renamed[:300].sort_values(name, ascending=False, kind="stable")
+    first = network.fit(backwards.set_index(name)).predictions.prediction
+    assert_array_equal(first, expected[backwards.index])
+    assert_array_equal(network.resume(renamed[300:].set_index(name)).predictions.prediction, expected[300:])
+    for data in renamed, pl.from_pandas(renamed):
+        with pytest.warns(halk.DataWarning, match=f"did you mean .*{name}") as caught:
+            network.fit(data)
+        assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_category_type_means_categories_or_classes(farm):
+    codes = farm.assign(
+        site=farm.site.map({"east": "1", "north": "2", "west": "3"}),
+        mode=farm["mode"].map({"quiet": "01", "full": "10"}),
+        power=np.where(farm.wind > 6, "02", "10"),
+    )
+    expected = halk.Network("power", categories="mode", task="classify").fit(codes).predictions
+    typed = codes.astype(dict.fromkeys(["site", "mode", "power"], "category"))
+    for data in typed, pl.from_pandas(typed):
+        network = halk.Network("power")
+        assert_array_equal(network.fit(data).predictions[expected.columns[-1]], expected.iloc[:, -1])
+        assert network.classes == ["02", "10"]
+    for settings in {"ignore": "mode"}, {"features": ["air", "wind"]}:
+        network = halk.Network("power", **settings)
+        network.fit(typed)
+        assert network.features == ["air", "wind"]
+
+
+@pytest.mark.parametrize("sites", [[1, 2, 10], ["1", "2", "10"]], ids=str)
+def test_sites_come_back_as_they_went_in(farm, sites):
+    frame, network, by_row = farm.assign(site=sites * 200), halk.Network("power"), halk.Network("power")
+    result = network.fit(frame)
+    for row in frame[:3].to_dict("records"):
+        by_row.learn_one(row)
+    for found in (
+        result.sites.site,
+        result.links["to"],
+        network.sites.site,
+        network.links["from"],
+        by_row.sites.site,
+    ):
+        assert set(found) == set(sites)
+    assert set(network.to_networkx()) == set(sites)
+
+
 def test_threads_may_share_a_network(farm):
     network = halk.Network("power")
     network.fit(farm)
@@ -165,6 +287,9 @@ def test_an_unfitted_network_pickles(farm):
     ("call", "kind", "message"),
     [
         (lambda farm: halk.Network(max_atom=3), ValueError, "'--max-atom'.*'--max-atoms'"),
+        (lambda farm: halk.Network(out="x.halk"), ValueError, "call save"),
+        (lambda farm: halk.Network(seed=-1), ValueError, "--seed.*a whole number, 0 or more"),
+        (lambda farm: halk.Network(features=[], lags=2), ValueError, "features is empty"),
         (lambda farm: halk.Network(level=90), ValueError, "--level must be between 0 and 1"),
         (lambda farm: halk.Network(ridge=float("nan")), ValueError, "--ridge must be"),
         (lambda farm: halk.Network(sites="nowhere.csv"), FileNotFoundError, "cannot read nowhere.csv"),
@@ -189,7 +314,7 @@ def test_an_unfitted_network_pickles(farm):
         (
             lambda farm: halk.Network("power", edges=[("east", "east")]).fit(farm),
             ValueError,
-            "linked to itself",
+            "edges, row 1: .* linked to itself",
         ),
         (lambda farm: halk.Network("power", method="halk", step=1e3).fit(farm), ValueError, "--step"),
         (lambda farm: halk.Network.load(__file__), ValueError, "is not a halk model"),

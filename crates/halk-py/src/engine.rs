@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use halk::table::Row;
+use halk::table::{Cell, Row, nearest_name};
 use halk::{Blueprint, Network, Table};
 use halk_report::Recorder;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyDict, PyString};
 use serde_json::{Map, json};
 
 use crate::cell::{as_dict, with_cell};
-use crate::error::{Failure, Result};
+use crate::error::{Failure, Result, warn};
 use crate::input::{Input, Settings, sources};
 use crate::output::{Gathered, Predictions};
 use crate::report::{Report, Subject, arguments};
@@ -42,6 +42,10 @@ fn empty_row(network: &Network) -> Row {
     row
 }
 
+fn is_blank(row: &Row) -> bool {
+    row.inputs().all(|input| input.is_none())
+}
+
 impl Engine {
     /// Replays a table whose reading began at `clock`.
     fn replay(
@@ -66,17 +70,19 @@ impl Engine {
         Ok((Predictions::new(table, answers, Vec::new()), report))
     }
 
+    /// Reads a row, and warns of what looks wrong in it at the line that is `depth` calls up.
     fn fill_row(
         &mut self,
         cells: &Bound<'_, PyAny>,
         site: Option<Bound<'_, PyAny>>,
         time: Option<Bound<'_, PyAny>>,
+        depth: i32,
     ) -> Result<()> {
-        let row = &mut self.row;
+        let (row, cells, mut all_known) = (&mut self.row, as_dict(cells)?, true);
         row.clear();
-        for (name, value) in as_dict(cells)? {
+        for (name, value) in &cells {
             let name = name.cast::<PyString>().cloned().or_else(|_| name.str())?;
-            with_cell(&value, |cell| Ok(row.set(name.to_str()?, cell)?))?;
+            all_known &= with_cell(&value, |cell| Ok(row.set(name.to_str()?, cell)?))?;
         }
         let schema = &self.network.blueprint().schema;
         if let Some(site) = site {
@@ -93,7 +99,32 @@ impl Engine {
             }
             with_cell(&time, |cell| Ok(row.set_time(cell)?))?;
         }
+        if let Some(meant) = self.network.site_meant_by(row.site()) {
+            let message =
+                format!("site {:?} is new, and has learned nothing; did you mean {meant:?}?", row.site());
+            warn(cells.py(), &message, depth)?;
+        }
+        if !all_known
+            && is_blank(row)
+            && let Some(message) = self.on_strange_names(&cells)
+        {
+            warn(cells.py(), &message, depth)?;
+        }
         Ok(())
+    }
+
+    /// The warning for a row that names none of the features, as opposed to one whose values are missing.
+    fn on_strange_names(&self, cells: &Bound<'_, PyDict>) -> Option<String> {
+        let names: Vec<_> = cells.keys().iter().map(|name| name.to_string()).collect();
+        let mut probe = empty_row(&self.network);
+        names.iter().for_each(|name| _ = probe.set(name, Cell::Text("present")));
+        let columns = || self.network.blueprint().schema.feature_columns();
+        let first = columns().next().filter(|_| is_blank(&probe))?;
+        let slip = names.iter().find_map(|name| Some((name, nearest_name(name, columns())?)));
+        let hint = slip.map_or(format!(", such as {first:?}"), |(name, meant)| {
+            format!("; did you mean {meant:?} for {name:?}?")
+        });
+        Some(format!("the row has none of the model's features{hint}"))
     }
 }
 
@@ -168,7 +199,7 @@ impl Engine {
         site: Option<Bound<'_, PyAny>>,
         time: Option<Bound<'_, PyAny>>,
     ) -> Result<Reply> {
-        self.fill_row(row, site, time)?;
+        self.fill_row(row, site, time, 2)?;
         let answer = self.network.preview(&mut self.row)?;
         Ok((answer.values.to_vec(), answer.interval))
     }
@@ -181,12 +212,20 @@ impl Engine {
         site: Option<Bound<'_, PyAny>>,
         time: Option<Bound<'_, PyAny>>,
     ) -> Result<bool> {
-        self.fill_row(row, site, time)?;
+        self.fill_row(row, site, time, 1)?;
         if let Some(label) = label {
             with_cell(&label, |cell| Ok(self.row.set_label(cell)?))?;
         }
         self.network.feed(&mut self.row)?;
-        Ok(self.row.class().is_some() || !self.row.label().is_nan())
+        let is_labelled = self.row.class().is_some() || !self.row.label().is_nan();
+        if is_labelled && self.network.overlapped() {
+            warn(
+                row.py(),
+                "a row is earlier than what the model has already seen of its site, and was not learned",
+                1,
+            )?;
+        }
+        Ok(is_labelled)
     }
 
     fn flush(&mut self, py: Python<'_>) -> Result<()> {
@@ -213,6 +252,13 @@ impl Engine {
 
     fn features(&self) -> Vec<String> {
         self.network.blueprint().schema.feature_names()
+    }
+
+    /// Every column that the model reads.
+    fn columns(&self) -> Vec<&str> {
+        let schema = &self.network.blueprint().schema;
+        let roles = [schema.target()].into_iter().chain(schema.site_column()).chain(schema.time_columns());
+        roles.chain(schema.feature_columns()).collect()
     }
 
     fn atoms(&mut self, py: Python<'_>, site: &str) -> Result<Atoms> {

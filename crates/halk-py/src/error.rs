@@ -1,5 +1,6 @@
 //! The library's errors as ordinary Python exceptions, with the same wording.
 
+use std::ffi::CString;
 use std::io;
 
 use halk::Error;
@@ -8,6 +9,13 @@ use pyo3::prelude::*;
 
 /// A result that `?` can take from the library and from Python alike.
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
+
+/// Gives a `DataWarning`, at the line that is `depth` calls above the Python code that called us.
+#[cold]
+pub(crate) fn warn(py: Python<'_>, message: &str, depth: i32) -> PyResult<()> {
+    let category = py.import("halk._notices")?.getattr("DataWarning")?;
+    PyErr::warn(py, &category, &CString::new(message)?, 1 + depth)
+}
 
 /// An exception on its way to Python.
 pub(crate) struct Failure(PyErr);

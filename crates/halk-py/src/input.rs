@@ -31,13 +31,13 @@ pub(crate) enum Values<'py> {
 }
 
 impl Input<'_> {
-    fn into_source(self) -> Result<Source> {
+    /// Columns go into `frame`, which is empty.
+    fn into_source(self, mut frame: Frame) -> Result<Source> {
         let columns = match self {
             Self::Content(content) => return Ok(Source::bytes("the open file", content.as_bytes())),
             Self::Path(path) => return Ok(existing(Source::path(path))?),
             Self::Columns(columns) => columns,
         };
-        let mut frame = Frame::default();
         for (name, values) in columns {
             let column = match values {
                 Values::Float(values) => Column::Float(values.as_array().to_vec()),
@@ -73,7 +73,7 @@ fn existing(source: Source) -> halk::Result<Source> {
 }
 
 pub(crate) fn sources(inputs: Vec<Input<'_>>) -> Result<Vec<Source>> {
-    inputs.into_iter().map(Input::into_source).collect()
+    inputs.into_iter().map(|input| input.into_source(Frame::default())).collect()
 }
 
 /// Settings that have passed the command line's checks.
@@ -103,8 +103,10 @@ impl Settings {
         for path in settings.graph.sites.iter().chain(&settings.graph.edges) {
             existing(Source::path(path))?;
         }
-        settings.graph.sites_table = sites.map(Input::into_source).transpose()?;
-        settings.graph.edges_table = edges.map(Input::into_source).transpose()?;
+        settings.graph.sites_table =
+            sites.map(|sites| sites.into_source(Frame::named("sites"))).transpose()?;
+        settings.graph.edges_table =
+            edges.map(|edges| edges.into_source(Frame::named("edges"))).transpose()?;
         Ok(Self(settings))
     }
 }

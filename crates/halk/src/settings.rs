@@ -67,7 +67,8 @@ impl Settings {
         let command = Self::augment_args(Command::new("halk").no_binary_name(true).disable_help_flag(true));
         let parsed = command.try_get_matches_from(flags).and_then(|matches| Self::from_arg_matches(&matches));
         let settings = parsed.map_err(|error| {
-            let text = error.to_string();
+            let text =
+                error.to_string().replace("invalid digit found in string", "give a whole number, 0 or more");
             let lines =
                 text.trim_start_matches("error: ").lines().map(str::trim).filter(|line| !line.is_empty());
             Error::Input(lines.take_while(|line| !line.starts_with("Usage:")).collect::<Vec<_>>().join("; "))

@@ -7,11 +7,10 @@ use crate::cell::{Cell, trim};
 use crate::error::{Place, Result};
 use crate::names::count;
 
-pub(super) const NAME: &str = "the frame";
-
 /// Named, typed columns of equal length. It gives the same numbers as the same table in CSV.
 #[derive(Clone, Debug, Default)]
 pub struct Frame {
+    name: Option<&'static str>,
     names: Vec<String>,
     columns: Vec<Column>,
 }
@@ -63,12 +62,21 @@ impl Column {
 }
 
 impl Frame {
+    /// An empty frame that messages call `name`.
+    pub fn named(name: &'static str) -> Self {
+        Self { name: Some(name), ..Self::default() }
+    }
+
+    pub(super) fn name(&self) -> &'static str {
+        self.name.unwrap_or("the frame")
+    }
+
     /// Adds a column, which must be as long as the others.
     pub fn push(&mut self, name: &str, column: Column) -> Result<()> {
         if !self.columns.is_empty() && column.len() != self.rows() {
             let message =
                 format!("it has {}, and the others {}", count(column.len() as u64, "row"), self.rows());
-            return Err(Place::whole(NAME).in_column(name).error(message));
+            return Err(Place::whole(self.name()).in_column(name).error(message));
         }
         self.names.push(trim(name).to_owned());
         self.columns.push(column);
@@ -109,7 +117,7 @@ impl Sheet for FrameSheet<'_> {
     }
 
     fn whole(&self) -> Place {
-        Place::whole(NAME)
+        Place::whole(self.frame.name())
     }
 
     fn place(&self, row: usize) -> Place {

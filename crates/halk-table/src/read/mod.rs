@@ -61,7 +61,7 @@ impl Source {
             Self::Path(path) => path.display().to_string(),
             Self::Stdin => "standard input".into(),
             Self::Bytes(name, _) => name.clone(),
-            Self::Frame(_) => frame::NAME.into(),
+            Self::Frame(frame) => frame.name().into(),
         }
     }
 

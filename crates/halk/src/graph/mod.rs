@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use build::Layout;
 pub use build::{BY_EDGES, GraphOptions};
+pub(crate) use names::look_alike;
 
 /// The most sites in one network.
 pub const MOST_SITES: usize = 100_000;

@@ -8,7 +8,7 @@ fn parts(name: &str) -> (Vec<String>, Vec<String>) {
 }
 
 /// Whether two names are probably meant to be one. `T1` and `t-01` are; `T1` and `T2`, or `mast a` and `mast b`, are not.
-pub(super) fn look_alike(a: &str, b: &str) -> bool {
+pub(crate) fn look_alike(a: &str, b: &str) -> bool {
     let ((a_words, a_numbers), (b_words, b_numbers)) = (parts(a), parts(b));
     let slip = |(a, b): (&String, &String)| {
         let mixed_up = a.len() == b.len() && a.chars().all(|letter| b.contains(letter));

@@ -27,7 +27,7 @@ impl Network {
             return Ok(model.clone());
         }
         if self.replay.waiting() > 0 {
-            self.reopen = Some(self.snapshot());
+            self.reopen = self.reopen.take().or_else(|| Some(self.snapshot()));
             self.replay.flush()?;
         }
         let model = Model::new(self, self.map_agents(Agent::function));
@@ -91,6 +91,26 @@ impl Network {
 
     fn snapshot(&self) -> Snapshot {
         Snapshot { agents: self.map_agents(Agent::save), progress: self.replay.progress() }
+    }
+
+    /// A network in the same state, to try something on.
+    pub(super) fn duplicate(&mut self) -> Result<Self> {
+        self.wake()?;
+        let (mut copy, now) =
+            (Self::with_agents(self.blueprint.clone(), self.builder.clone())?, self.snapshot());
+        copy.restore(&now.agents, now.progress)?;
+        (copy.stream, copy.classes) = (self.stream.clone(), self.classes.clone());
+        Ok(copy)
+    }
+
+    /// Ends the open round until the next row comes. Delayed labels still wait, as they do not for a model.
+    pub(super) fn look_past_round(&mut self) -> Result<()> {
+        if self.reopen.is_some() && self.model.is_none() {
+            return Ok(());
+        }
+        self.wake()?;
+        self.reopen = Some(self.snapshot());
+        self.replay.close()
     }
 
     /// Gets ready for more rows, by opening the round that was ended for a look.
