@@ -11,7 +11,7 @@ from harness import Context, Figure
 from tasks import Floats, Task
 
 FAULTY_SHARE = 0.1
-FAULTY_DRAWS = 3
+FAULTY_DRAWS = 10
 
 
 def predictions(context: Context, *arguments: object) -> pd.DataFrame:

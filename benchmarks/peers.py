@@ -49,12 +49,14 @@ LEARNERS: dict[str, Callable[[], Any]] = {
 
 
 def standardised(table: pd.DataFrame) -> pd.DataFrame:
-    return ((table - table.mean()) / table.std(ddof=0)).fillna(0.0)
+    """Numbers with a mean of 0 and a deviation of 1. Columns of true and false stay 1 and 0."""
+    numbers = table.select_dtypes("number")
+    return table.astype(float).assign(**((numbers - numbers.mean()) / numbers.std(ddof=0)).fillna(0.0))
 
 
 def replay(learner: str, table: pd.DataFrame) -> tuple[Floats, float]:
     """Test-then-train by rounds, with one model for each site. Returns the guesses, and seconds per row."""
-    values = table.drop(columns=["time", "site"]).astype(float)
+    values = table.drop(columns=["time", "site"])
     features = standardised(values.iloc[:, :-1]).assign(constant=1.0)
     inputs = [dict(enumerate(row)) for row in features.to_numpy().tolist()]
     labels, sites = standardised(values).iloc[:, -1].tolist(), table.site.tolist()
