@@ -6,8 +6,8 @@ use super::Expected;
 use super::record::Record;
 use super::text::line_ends;
 use crate::cell::Value;
+use crate::marks::Marks;
 use crate::names::{find, key};
-use crate::number::{self, Reading};
 use crate::options::Decimal;
 use crate::time::is_date;
 
@@ -166,19 +166,13 @@ fn is_units(line: &Line, below: &[Line], site_columns: &[usize]) -> bool {
 
 /// Each column's decimal mark: the one that its own numbers show, or else the one that the file's do.
 fn decimals(lines: &[Line], width: usize, delimiter: u8) -> Vec<Option<Decimal>> {
-    let mut lead = vec![0_i64; width];
+    let mut marks = Marks::default();
     for line in lines.iter().filter(|line| !line.comment) {
-        for (lead, cell) in lead.iter_mut().zip(&line.cells) {
-            if let Reading::Marked(_, mark) = number::read(cell) {
-                *lead += if mark == Decimal::Point { 1 } else { -1 };
-            }
-        }
+        line.cells.iter().take(width).enumerate().for_each(|(column, cell)| marks.note(column, cell));
     }
-    let mark = |lead: i64| (lead != 0).then_some(if lead > 0 { Decimal::Point } else { Decimal::Comma });
-    let file = mark(lead.iter().sum());
     // Semicolons are what spreadsheets turn to where the comma is the decimal mark.
     let has_comma =
         |column: usize| lines.iter().any(|line| line.cells.get(column).is_some_and(|c| c.contains(',')));
     let usual = |column| (delimiter == b';' && has_comma(column)).then_some(Decimal::Comma);
-    (0..width).map(|column| mark(lead[column]).or(file).or_else(|| usual(column))).collect()
+    (0..width).map(|column| marks.of(column).or_else(|| usual(column))).collect()
 }

@@ -9,6 +9,7 @@ use crate::condition::Test;
 use crate::encoder::{Encoder, Parsed, SiteMemory};
 use crate::error::{Error, Place, Result};
 use crate::limits;
+use crate::marks::Marks;
 use crate::names::{composed, site_name};
 use crate::options::{Decimal, Task};
 use crate::schema::{SINGLE_SITE, Schema, SiteSource, TimeSource};
@@ -21,11 +22,14 @@ pub struct Row {
     schema: Schema,
     missing: Missing,
     decimal: Option<Decimal>,
+    /// The mark that the stream has shown, for the cell that is being set.
+    shown: Option<Decimal>,
     roles: Roles,
     tests: Vec<(Test<Value>, Value)>,
     time_tests: Vec<Test<i64>>,
     values: Vec<Value>,
     label: Value,
+    label_is_stray_word: bool,
     class: String,
     site: String,
     time: Parts,
@@ -45,12 +49,13 @@ impl Row {
             schema: schema.clone(),
             missing: Missing::new(&schema.missing),
             decimal: None,
-
+            shown: None,
             roles,
             tests: tests.into_iter().map(|(_, test)| (test, Value::MISSING)).collect(),
             time_tests: schema.time_tests().unwrap_or_default(),
             values: vec![Value::MISSING; schema.inputs.len()],
             label: Value::MISSING,
+            label_is_stray_word: false,
             class: String::new(),
             site: String::new(),
             time,
@@ -72,7 +77,30 @@ impl Row {
         self.time.texts.iter_mut().for_each(String::clear);
         self.site.clear();
         self.roles.start_row();
-        self.label = Value::MISSING;
+        (self.label, self.label_is_stray_word, self.shown) = (Value::MISSING, false, None);
+    }
+
+    /// Sets a stream's cells, and adds their decimal marks to those that it has shown. As in a table, these
+    /// settle text such as `1,234`. `usual` is the mark where they settle nothing.
+    pub fn set_all<'a>(
+        &mut self,
+        cells: impl Iterator<Item = (&'a str, Cell<'a>)> + Clone,
+        marks: &mut Marks,
+        usual: Option<Decimal>,
+    ) -> Result<()> {
+        marks.fade();
+        for (name, cell) in cells.clone() {
+            if let (Cell::Text(text), Some(column)) = (cell, self.roles.column(name)) {
+                marks.note(column, text.trim());
+            }
+        }
+        for (name, cell) in cells {
+            self.shown = self.roles.column(name).and_then(|column| marks.of(column)).or(usual);
+            self.set(name, cell)?;
+        }
+        // A class that came in an earlier message has been accepted, and must not fail when it is set here.
+        self.shown = marks.overall().or(Some(Decimal::Point));
+        Ok(())
     }
 
     /// Sets a column's cell. Returns false if the schema has no use for that column.
@@ -96,7 +124,7 @@ impl Row {
     }
 
     fn read(&self, name: &str, cell: Cell<'_>) -> Result<Value> {
-        Value::read(cell, self.decimal)
+        Value::read(cell, self.decimal.or(self.shown))
             .map(|value| self.missing.screen(value))
             .map_err(|message| fault(name, message))
     }
@@ -120,6 +148,7 @@ impl Row {
     pub fn set_label(&mut self, label: Cell<'_>) -> Result<()> {
         let value = self.read(self.schema.target(), label)?;
         self.label = if self.schema.is_label(value) { value } else { Value::MISSING };
+        self.label_is_stray_word = value.is_word() && self.schema.task == Task::Regress;
         if self.schema.task == Task::Classify {
             match self.schema.classes.iter().find(|class| Value::of_text(class) == value) {
                 Some(declared) => declared.clone_into(&mut self.class),
@@ -141,6 +170,25 @@ impl Row {
             .filter(|text| !text.is_empty())
             .map(|text| self.schema.time_format.key(text));
         key.transpose().map_err(|message| fault(&self.schema.time_columns().join(","), message))
+    }
+
+    /// The row's time as it was written, with its parts joined. It is empty if there is none.
+    pub fn written_time(&mut self) -> &str {
+        self.time.join()
+    }
+
+    /// Whether the cell with this name holds the time, or a part of it.
+    pub fn is_time(&mut self, name: &str) -> bool {
+        self.roles.is_time(name)
+    }
+
+    /// The columns, the target included, that hold a word where they need a number.
+    pub fn unusable_words(&self) -> impl Iterator<Item = &str> {
+        let inputs = self.schema.inputs.iter().zip(&self.values);
+        inputs
+            .filter(|(input, value)| value.is_word() && !input.kind.is_usable(**value))
+            .map(|(input, _)| input.name.as_str())
+            .chain(self.label_is_stray_word.then(|| self.schema.target()))
     }
 
     /// The bits of each feature column's cell, or `None` where it is missing. Equal cells give equal bits.
@@ -170,8 +218,20 @@ impl Row {
 
     /// Whether the row passes `--where`, once encoded.
     pub fn learn(&self) -> bool {
-        self.tests.iter().all(|(test, value)| test.holds(*value))
-            && self.time_tests.iter().all(|test| test.holds(self.key))
+        self.learn_with(&[])
+    }
+
+    /// The outcome of each `--where` test on a column, or `None` where the row lacks the cell.
+    pub fn verdicts(&self) -> impl Iterator<Item = Option<bool>> {
+        self.tests.iter().map(|(test, value)| (*value != Value::MISSING).then(|| test.holds(*value)))
+    }
+
+    /// Whether a row that came in two halves passes `--where`, given the [`verdicts`](Row::verdicts) of the first.
+    pub fn learn_with(&self, earlier: &[Option<bool>]) -> bool {
+        self.verdicts().enumerate().all(|(index, verdict)| {
+            let verdict = verdict.or_else(|| *earlier.get(index)?);
+            verdict.unwrap_or_else(|| self.tests[index].0.holds(Value::MISSING))
+        }) && self.time_tests.iter().all(|test| test.holds(self.key))
     }
 }
 
@@ -216,6 +276,12 @@ impl Encoder {
             SiteMemory::encode_current(&row.schema, row.key, row.values.iter().copied(), &mut row.features);
         site.encode_lags(&row.schema, row.key, self.clock.at(row.key), lags);
         Ok(())
+    }
+
+    /// Drops a site's lags from later times than this row's, once [`peek`](Encoder::peek) has read it. Values
+    /// from a clock that was ahead would otherwise crowd out all later ones.
+    pub fn rewind(&mut self, row: &Row) {
+        self.sites.get_mut(row.site()).into_iter().for_each(|site| site.forget_after(row.key));
     }
 
     /// Tells of a label that came after its row was encoded, so that later rows have it as a lag.

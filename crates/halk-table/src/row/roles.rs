@@ -79,6 +79,15 @@ impl Roles {
         start..self.matches.len()
     }
 
+    /// A number for the column with this name, which is the same however the name is spelled.
+    pub fn column(&mut self, name: &str) -> Option<usize> {
+        self.find(name).next().map(|position| self.matches[position].0)
+    }
+
+    pub fn is_time(&mut self, name: &str) -> bool {
+        self.find(name).any(|position| matches!(self.uses[self.matches[position].0].role, Role::Time(_)))
+    }
+
     /// The role that the cell fills, unless one with the exact name has filled it.
     #[inline]
     pub fn take(&mut self, position: usize) -> Option<Role> {
