@@ -18,6 +18,9 @@ const MOST_PEERS: usize = 500;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct Config {
+    /// The file that it was loaded from.
+    #[serde(skip)]
+    pub file: PathBuf,
     pub name: Option<String>,
     pub listen: Option<Address>,
     pub metrics: Option<Address>,
@@ -106,6 +109,10 @@ impl Site {
 impl Mqtt {
     /// The broker's address, and whether it is reached over TLS.
     pub fn address(&self) -> Result<(Address, bool), String> {
+        // The messages below quote the address, so this comes first.
+        if self.broker.contains('@') {
+            return Err("broker must hold no login; give username and password_file under [mqtt]".into());
+        }
         let (address, secure) = match self.broker.trim_end_matches('/').split_once("://") {
             Some(("mqtts", address)) => (Address::parse(address, Some(8883))?, true),
             Some(("mqtt", address)) => (Address::parse(address, Some(1883))?, false),
@@ -128,7 +135,7 @@ impl Config {
 
     /// Reads and checks a file, fills in its sites, and makes its paths independent of the working folder.
     pub fn load(path: &Path) -> Result<Self> {
-        let mut config = Self::read(path)?;
+        let mut config = Self { file: path.to_owned(), ..Self::read(path)? };
         let name = config.name().to_owned();
         for peer in config.peers.iter_mut().filter(|peer| peer.sites.is_empty()) {
             peer.sites.push(peer.name.clone());
@@ -187,6 +194,14 @@ impl Config {
             if value.is_some_and(|value| !(least..=most).contains(&value)) {
                 return Err(format!("{key} must be from {least} to {most}"));
             }
+        }
+        // TOML puts a line that is added at the end of a file into the last table.
+        let is_own = |(key, value): &(&String, &toml::Value)| {
+            let alone = toml::Table::from_iter([((*key).clone(), (*value).clone())]);
+            *key != "site" && alone.try_into::<Self>().is_ok()
+        };
+        if let Some((key, _)) = self.settings.iter().find(is_own) {
+            return Err(format!("{key} is a key of the node; move it above [settings]"));
         }
         match (&self.model, self.settings.is_empty()) {
             (None, true) => {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use halk::{Blueprint, Graph, Network, Settings};
 use halk_core::{Agent, LinkSpec, Options, SiteSpec};
-use halk_table::{Decimal, Encoder, Schema, Task};
+use halk_table::{Decimal, Encoder, Schema, TableOptions, Task};
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, Site};
@@ -14,7 +14,7 @@ use crate::host::Placement;
 use crate::mesh::terms::Terms;
 use crate::state::State;
 use crate::state::snapshot::{CHECKPOINT, SavedSite};
-use crate::{Error, Result, files};
+use crate::{Result, files};
 
 /// The settings that are frozen in a node's state.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,6 +64,12 @@ impl Recipe {
     }
 }
 
+/// The settings that a node has a use for. Its input is always UTF-8.
+pub(crate) fn for_nodes(settings: &Settings) -> Settings {
+    let table = TableOptions { encoding: None, ..settings.table.clone() };
+    Settings { table, learner: settings.learner.clone(), ..Settings::default() }
+}
+
 /// What sites have learned before they go live, which may be nothing.
 pub(crate) struct Start {
     pub recipe: Recipe,
@@ -91,7 +97,8 @@ impl Start {
     }
 
     fn of_settings(config: &Config) -> Result<Self> {
-        let fault = |cause: &dyn std::fmt::Display| Error::Input(format!("[settings]: {cause}"));
+        let fault =
+            |cause: &dyn std::fmt::Display| files::fault(&config.file, format!("[settings]: {cause}"));
         let pairs = config
             .settings
             .iter()
@@ -101,6 +108,11 @@ impl Start {
             return Err(fault(
                 &"a node's links are in [[site]] and [[peer]], which halk deploy writes from sites or edges",
             ));
+        }
+        let used = for_nodes(&settings).pairs();
+        if let Some((key, _)) = settings.pairs().iter().find(|pair| pair.0 != "delay" && !used.contains(pair))
+        {
+            return Err(fault(&format!("{key} is for backtests, and has no effect on a node; remove it")));
         }
         let mut recipe = Recipe::of(&Blueprint::declare(&settings, &[]).map_err(|cause| fault(&cause))?);
         recipe.constrained =

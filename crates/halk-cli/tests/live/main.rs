@@ -6,6 +6,7 @@
 mod cluster;
 mod deploy;
 mod durability;
+mod input;
 mod mqtt;
 mod namespaces;
 mod neighbours;

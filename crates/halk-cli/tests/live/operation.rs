@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::net::TcpStream;
+use std::process::Stdio;
 
 use serde_json::Value;
 
@@ -77,6 +78,31 @@ fn a_frozen_site_does_not_learn_a_fault_as_normal() {
 }
 
 #[test]
+fn a_node_whose_answers_are_not_read_still_reports_and_stops() {
+    let folder = Folder::new();
+    folder.write("node.toml", SETTINGS);
+    folder.write("input", lines((0..5000).map(reading)));
+    let input = std::fs::File::open(folder.path("input")).unwrap();
+    let mut node = Process::start(
+        folder
+            .command(HALK)
+            .args(["node", "node.toml"])
+            .stdin(input)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null()),
+    );
+    // A pipe holds fewer answers than this.
+    eventually(|| {
+        let output = folder.command(HALK).args(["status", "node.toml", "--json"]).output().unwrap();
+        let status: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+        if status["sites"][0]["readings"].as_u64() > Some(500) { Ok(()) } else { Err(status.to_string()) }
+    });
+    node.signal("TERM");
+    assert_eq!(node.exit_code(), Some(0));
+    assert!(count(&folder.status("node.toml")["sites"][0]["readings"]) < 5000);
+}
+
+#[test]
 fn a_config_with_a_slip_is_refused_by_name() {
     let folder = Folder::new();
     for (text, cause) in [
@@ -86,10 +112,14 @@ fn a_config_with_a_slip_is_refused_by_name() {
         (format!("{SETTINGS}[fields]\nc = \"d\""), "\"c\""),
         (format!("{SETTINGS}[[site]]\nname = \"a\"\nneighbours = [\"b\"]"), "\"b\""),
         (format!("heartbeat_seconds = nan\n{SETTINGS}"), "heartbeat_seconds"),
+        (format!("{SETTINGS}remember = 100"), "node.toml: remember is a key of the node"),
+        (format!("{SETTINGS}drop = 0.5"), "node.toml: [settings]: drop"),
+        (format!("{SETTINGS}encoding = \"latin1\""), "encoding"),
+        (format!("{SETTINGS}[mqtt]\nbroker = \"mqtts://u:sekret@127.0.0.1:1\""), "password_file"),
         (String::new(), "[settings]"),
     ] {
         folder.write("node.toml", &text);
         let message = folder.refusal("node node.toml");
-        assert!(message.contains(cause), "{text}: {message}");
+        assert!(message.contains(cause) && !message.contains("sekret"), "{text}: {message}");
     }
 }

@@ -30,6 +30,10 @@ fn only_a_sites_own_certificate_can_speak_for_it_or_hear_its_messages() {
     );
     folder.write("net/friend/foreign.toml", borrowed(foreign.path("net/friend")));
     folder.write("net/friend/borrowed.toml", borrowed(folder.path("net/other")));
+    assert!(folder.refusal("node net/friend/borrowed.toml").contains("another node's certificate"));
+    // With its own certificate further down the chain it starts, and only its peers can turn it away.
+    folder
+        .write("net/other/node.pem", folder.read("net/other/node.pem") + &folder.read("net/friend/node.pem"));
     folder.write("net/friend/genuine.toml", claim(&|_| true));
 
     let mut home = Node::start(&folder, &config("home"));

@@ -8,6 +8,9 @@ use rcgen::{
 use crate::names::{digest, slug};
 use crate::{Error, Result};
 
+/// How the common name of every authority starts.
+const AUTHORITY: &str = "halk authority ";
+
 /// Signs nodes' certificates.
 ///
 /// Certificates carry no end date in practice: field devices boot with wrong clocks, and a network that
@@ -45,7 +48,7 @@ impl Authority {
     pub fn issue(&self, node: &str, host: &str) -> Result<Credentials> {
         let key = KeyPair::generate().map_err(failed)?;
         // Zenoh's dialler trusts public authorities too. None of them signs a common name that is not a host.
-        let identity = format!("halk {} {}", slug(node), fingerprint(&key));
+        let identity = identity_start(node) + &fingerprint(&key);
         let mut parameters = CertificateParams::new([host.to_owned()]).map_err(failed)?;
         parameters.distinguished_name = common_name(&identity);
         parameters.key_usages = vec![KeyUsagePurpose::DigitalSignature];
@@ -57,13 +60,26 @@ impl Authority {
         Ok(Credentials { identity, certificate: certificate.pem(), key: key.serialize_pem() })
     }
 
+    /// Whether a certificate in PEM was issued by `halk deploy`, and to some other node than this one.
+    pub fn issued_to_another(certificate: &str, node: &str) -> bool {
+        let chain = pem::parse_many(certificate).unwrap_or_default();
+        // DER holds names as plain text.
+        let names =
+            |start: &str| chain.iter().any(|der| String::from_utf8_lossy(der.contents()).contains(start));
+        names(AUTHORITY) && !names(&identity_start(node))
+    }
+
     fn parameters(&self) -> CertificateParams {
         let mut parameters = CertificateParams::default();
-        parameters.distinguished_name = common_name(&format!("halk authority {}", fingerprint(&self.key)));
+        parameters.distinguished_name = common_name(&format!("{AUTHORITY}{}", fingerprint(&self.key)));
         parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         parameters
     }
+}
+
+fn identity_start(node: &str) -> String {
+    format!("halk {} ", slug(node))
 }
 
 fn fingerprint(key: &KeyPair) -> String {

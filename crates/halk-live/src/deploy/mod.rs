@@ -124,7 +124,7 @@ impl Deploy {
         } else {
             let names: Vec<_> = hosts.iter().flatten().map(|(site, _)| site.clone()).collect();
             let blueprint = Blueprint::declare(&self.settings, &names)?;
-            template.settings = for_nodes(&blueprint.settings)?;
+            template.settings = as_toml(&crate::recipe::for_nodes(&blueprint.settings))?;
             template.constrained = blueprint.graph.has_tolerances().then_some(true);
             (Start::load(&template)?, blueprint.graph)
         };
@@ -182,10 +182,7 @@ impl Deploy {
     }
 }
 
-/// The settings that a node has a use for.
-fn for_nodes(settings: &Settings) -> Result<toml::Table> {
-    let settings =
-        Settings { table: settings.table.clone(), learner: settings.learner.clone(), ..Settings::default() };
+fn as_toml(settings: &Settings) -> Result<toml::Table> {
     let pairs: serde_json::Map<_, _> = settings.pairs().into_iter().collect();
     serde_json::from_value(pairs.into())
         .map_err(|cause| Error::Input(format!("cannot put the settings into TOML: {cause}")))

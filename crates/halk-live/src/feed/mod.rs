@@ -1,5 +1,6 @@
 //! Where readings come from and answers go. To add a source, implement [`Feed`] and start it in [`open`].
 
+mod csv;
 mod mqtt;
 mod reading;
 mod stdio;
@@ -25,11 +26,13 @@ pub(crate) enum News {
     End(Result<()>),
 }
 
+/// Tells a source that its messages are in the journal and answered.
+pub(crate) type Receipt = Box<dyn FnOnce() + Send>;
+
 /// Messages that arrived together. One that cannot be read is the reason why.
 pub(crate) struct Batch {
     pub readings: Vec<Result<Reading, String>>,
-    /// To be called once the readings are in the journal and answered.
-    pub acknowledge: Box<dyn FnOnce() + Send>,
+    pub acknowledge: Receipt,
 }
 
 /// The answering side of a feed.
@@ -37,8 +40,8 @@ pub(crate) trait Feed {
     /// Holds an answer until the next flush. A refusal has no site.
     fn answer(&mut self, site: Option<usize>, json: &[u8]);
 
-    /// Releases the answers. Returns how many had to be dropped.
-    fn flush(&mut self) -> Result<u64>;
+    /// Releases the answers without waiting, and then the receipts. Returns how many answers had to be dropped.
+    fn flush(&mut self, receipts: Vec<Receipt>) -> u64;
 
     /// Whether readings can arrive now.
     fn is_connected(&self) -> bool {
@@ -46,14 +49,14 @@ pub(crate) trait Feed {
     }
 
     /// Gives released answers a moment to leave.
-    fn close(&mut self) {}
+    fn close(&mut self);
 }
 
 /// Starts the feed that the config asks for.
 pub(crate) fn open(
     config: &Config,
     schema: &Schema,
-    tell: impl Fn(News) + Send + 'static,
+    tell: impl Fn(News) + Clone + Send + 'static,
 ) -> Result<Box<dyn Feed>> {
     let parser = Parser::new(schema, &config.fields)?;
     Ok(match &config.mqtt {
@@ -64,6 +67,7 @@ pub(crate) fn open(
 
 /// Limits the batches that wait for the node, so that a fast source is held back and not queued.
 struct Throttle {
+    batches: usize,
     taken: SyncSender<()>,
     returned: Arc<Mutex<mpsc::Receiver<()>>>,
 }
@@ -71,7 +75,12 @@ struct Throttle {
 impl Throttle {
     fn new(batches: usize) -> Self {
         let (taken, returned) = mpsc::sync_channel(batches);
-        Self { taken, returned: Arc::new(Mutex::new(returned)) }
+        Self { batches, taken, returned: Arc::new(Mutex::new(returned)) }
+    }
+
+    /// Waits until every batch has been acknowledged.
+    fn drain(self) {
+        (0..self.batches).for_each(|_| _ = self.taken.send(()));
     }
 
     /// Waits until there is room for one more batch.

@@ -16,7 +16,7 @@ use rumqttc::{
 
 use super::reading::Parser;
 use super::topic::Template;
-use super::{Feed, News, Throttle};
+use super::{Feed, News, Receipt, Throttle};
 use crate::address::Address;
 use crate::config::{self, Config};
 use crate::{Error, Result, files, mesh, names};
@@ -86,11 +86,13 @@ impl Feed for Mqtt {
         self.answers.extend(site.map(|site| (site, json.to_vec())));
     }
 
-    fn flush(&mut self) -> Result<u64> {
+    fn flush(&mut self, receipts: Vec<Receipt>) -> u64 {
         let publish = |(site, json): (usize, Vec<u8>)| {
             self.client.try_publish(&self.topics[site], json, PublishOptions::at_least_once())
         };
-        Ok(self.answers.drain(..).map(publish).filter(Result::is_err).count() as u64)
+        let dropped = self.answers.drain(..).map(publish).filter(Result::is_err).count();
+        receipts.into_iter().for_each(|receipt| receipt());
+        dropped as u64
     }
 
     fn is_connected(&self) -> bool {
@@ -164,6 +166,20 @@ fn client_id(config: &Config, settings: &config::Mqtt) -> Result<String> {
     files::read(&path)
 }
 
+/// What to do about a fault that the TLS library names only by a code.
+fn help_with(fault: &str) -> Option<&'static str> {
+    if fault.contains("CaUsedAsEndEntity") {
+        Some(
+            "the broker's certificate is marked as an authority, so it cannot also name a server; make it again \
+             with `openssl req -x509 -addext basicConstraints=critical,CA:FALSE -addext subjectAltName=DNS:HOST`",
+        )
+    } else if fault.contains("UnknownIssuer") {
+        Some("set authority under [mqtt] to the certificate that signed the broker's")
+    } else {
+        None
+    }
+}
+
 struct Listener {
     client: Client,
     number: Arc<AtomicU64>,
@@ -199,7 +215,8 @@ impl Listener {
                 Err(fault) => {
                     self.number.store(0, Relaxed);
                     if std::mem::replace(&mut last_fault, fault.to_string()) != last_fault {
-                        tracing::warn!(fault = last_fault, "no connection to the broker; trying again");
+                        let help = help_with(&last_fault);
+                        tracing::warn!(fault = last_fault, help, "no connection to the broker; trying again");
                     }
                     thread::sleep(pause);
                     pause = (2 * pause).min(RETRY[1]);

@@ -1,28 +1,45 @@
 //! Readings as JSON Lines or CSV on standard input, and answers as JSON Lines on standard output.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::sync::mpsc::{self, Sender};
 use std::thread;
+use std::time::Duration;
 
-use halk_table::Cell;
-
-use super::reading::{Parser, Reading, text};
-use super::{Feed, LONGEST_READING, News, Throttle};
+use super::csv::{Csv, Line};
+use super::reading::{Parser, text};
+use super::{Feed, LONGEST_READING, News, Receipt, Throttle};
 use crate::{Error, Result};
 
 /// The most readings that are journalled and answered together.
 const BATCH: usize = 256;
+/// How long a node that is told to stop waits for its last answers to be read.
+const PATIENCE: Duration = Duration::from_secs(2);
 
+/// Writes on a thread of its own, so that a stalled reader holds back the input and not the whole node.
 pub(super) struct Stdio {
     answers: Vec<u8>,
+    writer: Sender<(Vec<u8>, Vec<Receipt>)>,
 }
 
 impl Stdio {
-    pub fn start(parser: Parser, tell: impl Fn(News) + Send + 'static) -> Self {
+    pub fn start(parser: Parser, tell: impl Fn(News) + Clone + Send + 'static) -> Self {
+        let ((writer, queue), complain) = (mpsc::channel::<(Vec<u8>, Vec<Receipt>)>(), tell.clone());
         thread::spawn(move || {
-            let ended = read_lines(BufReader::with_capacity(1 << 16, io::stdin()), parser, &tell);
+            let throttle = Throttle::new(4);
+            let ended = read_lines(BufReader::with_capacity(1 << 16, io::stdin()), parser, &throttle, &tell);
+            throttle.drain();
             tell(News::End(ended));
         });
-        Self { answers: Vec::new() }
+        thread::spawn(move || {
+            for (answers, receipts) in queue {
+                if let Err(cause) = io::stdout().write_all(&answers) {
+                    let fault = Error::Failed(format!("cannot write to standard output: {cause}"));
+                    return complain(News::End(Err(fault)));
+                }
+                receipts.into_iter().for_each(|receipt| receipt());
+            }
+        });
+        Self { answers: Vec::new(), writer }
     }
 }
 
@@ -32,12 +49,17 @@ impl Feed for Stdio {
         self.answers.push(b'\n');
     }
 
-    fn flush(&mut self) -> Result<u64> {
-        let written = io::stdout().write_all(&self.answers);
-        self.answers.clear();
-        written
-            .map(|()| 0)
-            .map_err(|cause| Error::Failed(format!("cannot write to standard output: {cause}")))
+    fn flush(&mut self, receipts: Vec<Receipt>) -> u64 {
+        if !receipts.is_empty() {
+            _ = self.writer.send((std::mem::take(&mut self.answers), receipts));
+        }
+        0
+    }
+
+    fn close(&mut self) {
+        let (done, written) = mpsc::channel();
+        _ = self.writer.send((Vec::new(), vec![Box::new(move || _ = done.send(()))]));
+        _ = written.recv_timeout(PATIENCE);
     }
 }
 
@@ -46,109 +68,70 @@ enum Format {
     Csv(Box<Csv>),
 }
 
-fn read_lines(mut input: BufReader<impl Read>, mut parser: Parser, tell: &impl Fn(News)) -> Result<()> {
+fn is_line_end(byte: &u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
+/// Reads up to LF or CR, and returns which it was. It keeps only enough of a long line to show that it is too long.
+fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Option<u8>> {
+    line.clear();
+    loop {
+        let bytes = match input.fill_buf() {
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
+            bytes => bytes?,
+        };
+        let length = bytes.iter().position(is_line_end).unwrap_or(bytes.len());
+        line.extend_from_slice(&bytes[..length.min(LONGEST_READING + 1 - line.len())]);
+        let end = bytes.get(length).copied();
+        input.consume(length + usize::from(end.is_some()));
+        if end.is_some() || length == 0 {
+            return Ok(end);
+        }
+    }
+}
+
+fn read_lines(
+    mut input: BufReader<impl Read>,
+    mut parser: Parser,
+    throttle: &Throttle,
+    tell: &impl Fn(News),
+) -> Result<()> {
     let unreadable = |cause| Error::Failed(format!("cannot read standard input: {cause}"));
-    let (throttle, mut format, mut line, mut readings) = (Throttle::new(4), None, Vec::new(), Vec::new());
-    for number in 1_u64.. {
+    let (mut format, mut line, mut readings) = (None, Vec::new(), Vec::new());
+    let (mut number, mut last_end) = (0_u64, None);
+    loop {
         // Whatever has come is answered before waiting for more.
-        if readings.len() >= BATCH || !(readings.is_empty() || input.buffer().contains(&b'\n')) {
+        if readings.len() >= BATCH || !(readings.is_empty() || input.buffer().iter().any(is_line_end)) {
             tell(throttle.batch(std::mem::take(&mut readings), || ()));
         }
-        line.clear();
-        if (&mut input).take(LONGEST_READING as u64 + 1).read_until(b'\n', &mut line).map_err(unreadable)?
-            == 0
-        {
-            break;
-        }
-        if line.len() > LONGEST_READING && !line.ends_with(b"\n") {
-            input.skip_until(b'\n').map_err(unreadable)?;
+        let end = read_line(&mut input, &mut line).map_err(unreadable)?;
+        match (std::mem::replace(&mut last_end, end), &line[..], end) {
+            (_, [], None) => return Ok(()),
+            (Some(b'\r'), [], Some(b'\n')) => continue,
+            _ => number += 1,
         }
         let reading = match &mut format {
             _ if line.trim_ascii().is_empty() => continue,
-            Some(Format::Json) => parser.json(&line),
-            Some(Format::Csv(csv)) if csv.header == line.trim_ascii() => continue,
-            Some(Format::Csv(csv)) => csv.reading(&line),
+            Some(Format::Json) => Some(parser.json(&line)),
+            Some(Format::Csv(csv)) => match csv.classify(&line, &mut parser) {
+                Line::Row => Some(csv.reading(&line)),
+                Line::Header => None,
+                Line::Glued => {
+                    format = None;
+                    Some(Err("a row runs into another header; end each file with a line end".into()))
+                }
+            },
             None if text(&line).is_ok_and(|text| text.trim_start().starts_with('{')) => {
                 format = Some(Format::Json);
-                parser.json(&line)
+                Some(parser.json(&line))
             }
-            None => match Csv::new(&line, &mut parser) {
-                Ok(csv) => {
-                    format = Some(Format::Csv(Box::new(csv)));
-                    continue;
-                }
-                // A feed may be joined in the middle of a line, or start with a banner.
-                Err(reason) => Err(reason),
-            },
+            None => None,
         };
-        readings.push(reading.map_err(|reason| format!("line {number}: {reason}")));
-    }
-    Ok(())
-}
-
-/// Splits lines one at a time, so that a stray quote spoils only its own.
-struct Csv {
-    splitter: csv_core::Reader,
-    header: Vec<u8>,
-    /// The column of each cell, if it is of use.
-    columns: Vec<Option<String>>,
-    cell: Vec<u8>,
-}
-
-impl Csv {
-    fn new(header: &[u8], parser: &mut Parser) -> Result<Self, String> {
-        let delimiter = *b"\t;|".iter().find(|delimiter| header.contains(delimiter)).unwrap_or(&b',');
-        let splitter = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
-        let mut csv =
-            Self { splitter, header: header.trim_ascii().to_vec(), columns: Vec::new(), cell: Vec::new() };
-        let mut columns = Vec::new();
-        split(&mut csv.splitter, text(header)?, &mut csv.cell, |_, name| {
-            columns.push(parser.column(name.trim()).map(str::to_owned))
+        let reading = reading.or_else(|| {
+            // A feed may be joined in the middle of a line, or start with a banner.
+            let header = Csv::new(&line, &mut parser);
+            header.map(|csv| format = Some(Format::Csv(Box::new(csv)))).err().map(Err)
         });
-        if columns.iter().all(Option::is_none) {
-            return Err(
-                "it is neither a JSON object nor a CSV header that names the target or a feature".into()
-            );
-        }
-        Ok(Self { columns, ..csv })
-    }
-
-    fn reading(&mut self, line: &[u8]) -> Result<Reading, String> {
-        let mut reading = Reading::default();
-        let cells = split(&mut self.splitter, text(line)?, &mut self.cell, |index, cell| {
-            if let Some(Some(column)) = self.columns.get(index) {
-                reading.push(column, Cell::Text(cell));
-            }
-        });
-        if cells == self.columns.len() {
-            Ok(reading)
-        } else {
-            Err(format!("it has {cells} cells, and the header has {}", self.columns.len()))
-        }
-    }
-}
-
-/// Shows each cell of a line to `visit`, and returns their number.
-fn split(
-    splitter: &mut csv_core::Reader,
-    line: &str,
-    cell: &mut Vec<u8>,
-    mut visit: impl FnMut(usize, &str),
-) -> usize {
-    use csv_core::ReadFieldResult::{Field, InputEmpty};
-    let (mut rest, mut filled, mut cells) = (line.trim_end_matches(['\r', '\n']).as_bytes(), 0, 0);
-    cell.resize(rest.len() + 1, 0);
-    splitter.reset();
-    loop {
-        let (result, read, written) = splitter.read_field(rest, &mut cell[filled..]);
-        (rest, filled) = (&rest[read..], filled + written);
-        match result {
-            InputEmpty => {}
-            Field { .. } => {
-                visit(cells, str::from_utf8(&cell[..filled]).unwrap_or_default());
-                (filled, cells) = (0, cells + 1);
-            }
-            _ => return cells,
-        }
+        readings.extend(reading.map(|reading| reading.map_err(|reason| format!("line {number}: {reason}"))));
     }
 }

@@ -7,6 +7,7 @@ use zenoh::Wait;
 
 use super::frame::LARGEST_FRAME;
 use crate::config::{Config, Peer, Tls};
+use crate::deploy::Authority;
 use crate::names::slug;
 use crate::{Error, Result, files};
 
@@ -60,7 +61,7 @@ pub(crate) fn open(config: &Config, lease: Duration) -> Result<zenoh::Session> {
         "access_control": access_control(config),
     });
     if let Some(tls) = &config.tls {
-        settings["transport"]["link"]["tls"] = mutual_tls(tls)?;
+        settings["transport"]["link"]["tls"] = mutual_tls(tls, config.name())?;
     }
     let settings = zenoh::Config::from_json5(&settings.to_string()).map_err(failed)?;
     zenoh::open(settings).wait().map_err(|cause| match &config.listen {
@@ -71,7 +72,7 @@ pub(crate) fn open(config: &Config, lease: Duration) -> Result<zenoh::Session> {
     })
 }
 
-fn mutual_tls(Tls { authority, certificate, key }: &Tls) -> Result<Value> {
+fn mutual_tls(Tls { authority, certificate, key }: &Tls, node: &str) -> Result<Value> {
     // Zenoh reads these only as it dials, and would then retry in silence.
     for (path, text, wanted) in [
         (authority, files::read(authority)?, "CERTIFICATE"),
@@ -81,6 +82,11 @@ fn mutual_tls(Tls { authority, certificate, key }: &Tls) -> Result<Value> {
         if !text.contains(&format!("{wanted}-----")) {
             return Err(files::fault(path, format!("there is no {wanted} in PEM form here")));
         }
+    }
+    if Authority::issued_to_another(&files::read(certificate)?, node) {
+        let problem =
+            format!("this is another node's certificate, so no peer would hear {node:?}; copy its own");
+        return Err(files::fault(certificate, problem));
     }
     let [authority, certificate, key] = [authority, certificate, key].map(|path| path.to_string_lossy());
     Ok(json!({

@@ -3,6 +3,7 @@
 mod allowance;
 mod peers;
 mod presence;
+mod remarks;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +14,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use crate::config::Config;
-use crate::feed::{self, Batch, Feed, News};
+use crate::feed::{self, Batch, Feed, News, Receipt};
 use crate::mesh::Arrival;
 use crate::recipe::Start;
 use crate::state::answer::Kind;
@@ -23,6 +24,7 @@ use crate::status::server::{Request, Server};
 use crate::store::Store;
 use crate::{Error, Result, files};
 use peers::Peers;
+use remarks::Remarks;
 
 /// How long a round waits for more readings while neighbours wait for its messages.
 const LINGER: Duration = Duration::from_millis(100);
@@ -32,6 +34,8 @@ const GATHER: Duration = Duration::from_millis(20);
 const IDLE: Duration = Duration::from_millis(200);
 /// How long after its start a node that is stopping still waits for its links to come up.
 const GREETING: Duration = Duration::from_secs(1);
+/// How long a node that is signalled may take to stop in good order.
+const GRACE: Duration = Duration::from_secs(15);
 /// The most wakings whose events share one write to the journal.
 const TURN: usize = 64;
 
@@ -50,11 +54,11 @@ struct Node {
     feed: Box<dyn Feed>,
     input: InputReport,
     /// What may be released once the turn's events are in the journal.
-    receipts: Vec<Box<dyn FnOnce() + Send>>,
+    receipts: Vec<Receipt>,
     /// When a reading last came or a round was last ended for want of one, and when letters last left.
     last_active: Instant,
     last_tended: Instant,
-    has_read: bool,
+    remarks: Remarks,
 }
 
 /// Runs a node until it is signalled or, unless it is to `stay`, its input ends.
@@ -85,7 +89,7 @@ pub(crate) fn run(config: &Config, stay: bool) -> Result<()> {
         receipts,
         last_active: now,
         last_tended: now,
-        has_read: false,
+        remarks: Remarks::default(),
     };
     // After a failure the state may be ahead of the journal, so only a clean stop saves it.
     let outcome = node.serve(&wakes, stay).and_then(|()| node.store.checkpoint(&node.state));
@@ -107,10 +111,13 @@ pub(crate) fn open_state(config: &Config) -> Result<(Store, State)> {
             format!("{difference}; put the setting back, or remove the folder to start afresh"),
         ));
     }
-    if !state.is_arranged(&placements, remember) {
-        let event = Event::Rearrange { placements, remember };
-        state.apply(&event, &mut crate::host::Nobody)?;
-        store.record(&event);
+    let changes = [
+        (!state.is_arranged(&placements, remember)).then_some(Event::Rearrange { placements, remember }),
+        (state.recipe.decimal != recipe.decimal).then_some(Event::Decimal(recipe.decimal)),
+    ];
+    for event in changes.iter().flatten() {
+        state.apply(event, &mut crate::host::Nobody)?;
+        store.record(event);
         store.commit()?;
     }
     Ok((store, state))
@@ -125,6 +132,10 @@ fn stop_on_signal(waker: Sender<Wake>) -> Result<()> {
             std::process::exit(1);
         }
         _ = waker.send(Wake::Signal);
+        std::thread::spawn(|| {
+            std::thread::sleep(GRACE);
+            std::process::exit(1);
+        });
     };
     ctrlc::set_handler(handler).map_err(|cause| Error::Failed(format!("cannot watch for signals: {cause}")))
 }
@@ -148,8 +159,7 @@ impl Node {
                 }
             }
             self.store.commit()?;
-            self.input.unpublished += self.feed.flush()?;
-            self.receipts.drain(..).for_each(|receipt| receipt());
+            self.input.unpublished += self.feed.flush(std::mem::take(&mut self.receipts));
             self.tend(ending.is_some())?;
             // A short file can be over before the links are up, and the neighbours should still hear of it.
             let greeting = self.peers.has_letters_for_newcomer() && started.elapsed() < GREETING;
@@ -191,7 +201,7 @@ impl Node {
                     self.store.record(&Event::Reading(Cow::Borrowed(reading)));
                     self.state.write_answer(&reply, &mut json);
                     self.feed.answer(Some(reply.site), &json);
-                    self.remark(reply.kind, reply.site);
+                    self.remarks.note(&reply, &self.state);
                 }
                 Err(reason) => self.refuse(&reason),
             }
@@ -199,27 +209,6 @@ impl Node {
         self.receipts.push(acknowledge);
         self.last_active = Instant::now();
         Ok(())
-    }
-
-    /// Logs signs of a feed that is set up wrongly.
-    fn remark(&mut self, kind: Kind, site: usize) {
-        if kind == Kind::Reading && !std::mem::replace(&mut self.has_read, true) {
-            let absent = self.state.absent_features().join(", ");
-            if !absent.is_empty() {
-                tracing::warn!(
-                    features = absent,
-                    "the first reading lacks features; [fields] maps other names"
-                );
-            }
-        }
-        let late = self.state.books[site].tally.late;
-        if kind == Kind::Late && late.is_power_of_two() {
-            tracing::warn!(
-                site = self.state.host.placements[site].name,
-                late,
-                "a message is too old to tell from a repeat, and is not learned"
-            );
-        }
     }
 
     fn refuse(&mut self, reason: &str) {

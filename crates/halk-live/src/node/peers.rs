@@ -20,6 +20,9 @@ use crate::store::Store;
 
 /// Missed heartbeats after which a peer is down.
 const LEASE_BEATS: u32 = 6;
+/// Zenoh does not tell its caller why a handshake failed, and drops what the access rules deny in silence.
+const DOWN: &str = "if it is running, check its address, and that both nodes' certificates and configs come from \
+    the latest halk deploy; HALK_LOG=info,zenoh=debug shows TLS errors";
 const TWIN: &str = "two nodes are running under this name; the newer one is ignored";
 const OWN_TWIN: &str = "it hears another node under this node's name, and ignores the newer of the two";
 
@@ -219,7 +222,7 @@ impl Peers {
                     tracing::error!(peer = report.peer, %state, reason, "a peer is in conflict")
                 }
                 (PeerState::Down, _) => {
-                    tracing::warn!(peer = report.peer, "a peer is down; going on without it")
+                    tracing::warn!(peer = report.peer, help = DOWN, "a peer is down; going on without it")
                 }
                 _ => tracing::info!(peer = report.peer, %state, "a peer has changed state"),
             }

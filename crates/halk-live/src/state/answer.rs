@@ -1,5 +1,7 @@
 //! The line of JSON that answers a reading.
 
+use std::io::Write;
+
 use halk_core::Prediction;
 use serde::Serialize;
 
@@ -21,7 +23,8 @@ pub(crate) enum Kind {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Reply {
     pub site: usize,
-    pub time: Option<i64>,
+    /// The time as it was sent, in JSON.
+    pub time: Option<String>,
     pub kind: Kind,
     pub guess: Guess,
     pub observed: Option<Observed>,
@@ -30,7 +33,6 @@ pub(crate) struct Reply {
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
 enum Shown<'a> {
-    Whole(i64),
     Number(f64),
     Text(&'a str),
 }
@@ -38,8 +40,10 @@ enum Shown<'a> {
 /// JSON has no NaN, so serde writes an unknown number as null.
 #[derive(Debug, Serialize)]
 pub(crate) struct Answer<'a> {
+    #[serde(skip)]
     site: &'a str,
-    time: Option<Shown<'a>>,
+    #[serde(skip)]
+    time: Option<&'a str>,
     event: Kind,
     observed: Option<Shown<'a>>,
     prediction: Option<Shown<'a>>,
@@ -71,13 +75,7 @@ impl Guess {
 }
 
 impl<'a> Answer<'a> {
-    pub fn new(
-        reply: &'a Reply,
-        site: &'a str,
-        time: Option<&'a str>,
-        classes: Option<&'a [String]>,
-        flagged: bool,
-    ) -> Self {
+    pub fn new(reply: &'a Reply, site: &'a str, classes: Option<&'a [String]>, flagged: bool) -> Self {
         let (observed, y) = match &reply.observed {
             Some(Observed::Value(y)) => (Some(Shown::Number(*y)), *y),
             Some(Observed::Class(class)) => (Some(Shown::Text(class)), f64::NAN),
@@ -93,11 +91,15 @@ impl<'a> Answer<'a> {
             (_, Some(_)) => (None, Detail::Classes { probability: f64::NAN }),
             (_, None) => (None, Detail::Regression { lower: f64::NAN, upper: f64::NAN, residual: f64::NAN }),
         };
-        Self { site, time: time.map(shown_time), event: reply.kind, observed, prediction, detail, flagged }
+        Self { site, time: reply.time.as_deref(), event: reply.kind, observed, prediction, detail, flagged }
     }
-}
 
-/// A time that is a number stays one.
-fn shown_time(text: &str) -> Shown<'_> {
-    text.parse().map(Shown::Whole).or_else(|_| text.parse().map(Shown::Number)).unwrap_or(Shown::Text(text))
+    /// Appends the JSON. The time goes in as text, since a float would round a long one.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        let (site, time) = (serde_json::Value::from(self.site), self.time.unwrap_or("null"));
+        _ = write!(out, r#"{{"site":{site},"time":{time}"#);
+        let brace = out.len();
+        serde_json::to_writer(&mut *out, self).expect("an answer is plain data");
+        out[brace] = b',';
+    }
 }

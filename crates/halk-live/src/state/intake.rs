@@ -1,6 +1,7 @@
 //! What happens to one message from a sensor.
 
 use halk_core::Prediction;
+use halk_table::Marks;
 
 use super::answer::{Kind, Reply};
 use super::ledger::{Entry, Guess, Issued, Key, Ledger, MOST_AT_ONE_TIME, Observed, Standing};
@@ -22,7 +23,8 @@ struct Parsed {
 impl State {
     /// Answers a message, and queues its label. One that is refused, with the reason, changes nothing.
     pub fn take(&mut self, reading: &Reading, carrier: &mut impl Carrier) -> Result<Result<Reply, String>> {
-        let Parsed { site, time, standing, bare } = match self.parse(reading) {
+        let mut marks = self.progress.marks.clone();
+        let Parsed { site, time, standing, bare } = match self.parse(reading, &mut marks) {
             Ok(parsed) => parsed,
             Err(reason) => return Ok(Err(reason)),
         };
@@ -35,14 +37,18 @@ impl State {
             Standing::Late if bare => (Kind::Late, Guess::Nothing),
             Standing::Late => (Kind::Late, self.predict(site).0),
             Standing::New(key) if bare => {
-                observed.iter().for_each(|label| self.file(site, key, Entry::Early(label.clone())));
+                if let Some(label) = observed.clone() {
+                    self.file(site, key, Entry::Early(label, self.row.verdicts().collect()));
+                }
                 (Kind::Early, Guess::Nothing)
             }
             Standing::New(key) => {
                 (Kind::Reading, self.begin(site, time.map(|_| key), &mut observed, carrier)?)
             }
-            Standing::Completes(key) => (Kind::Label, self.complete(site, key, observed.clone(), bare)),
+            Standing::Completes(key) => (Kind::Label, self.complete(site, key, observed.clone())),
         };
+        self.progress.marks = marks;
+        let time = time.map(|_| reading.sent_time(&mut self.row));
         let tally = &mut self.books[site].tally;
         tally.readings += u64::from(kind == Kind::Reading);
         tally.repeats += u64::from(kind == Kind::Repeat);
@@ -50,17 +56,28 @@ impl State {
         Ok(Ok(Reply { site, time, kind, guess, observed }))
     }
 
-    fn parse(&mut self, reading: &Reading) -> Result<Parsed, String> {
+    fn parse(&mut self, reading: &Reading, marks: &mut Marks) -> Result<Parsed, String> {
         let only_site = self.host.placements.first().filter(|_| self.books.len() == 1);
         let (row, schema) = (&mut self.row, &self.recipe.schema);
-        let time = reading.fill(row, only_site.map(|site| site.name.as_str())).and_then(|()| row.time());
+        let time =
+            reading.fill(row, only_site.map(|site| site.name.as_str()), marks).and_then(|()| row.time());
         let time = time
             .and_then(|time| self.progress.encoder.peek(row).map(|()| time))
-            .map_err(|fault| fault.to_string())?;
+            .map_err(|fault| flags_as_keys(&fault.to_string()))?;
         let site =
             self.host.find(row.site()).ok_or_else(|| format!("this node hosts no site {:?}", row.site()))?;
         if time.is_none() && schema.needs_time() {
             return Err(format!("it has no time; give {}", schema.time_columns().join(", ")));
+        }
+        // Among numbers a word is a missing label, as in a table. Before any, the task is more likely wrong.
+        if row.unusable_words().any(|column| column == schema.target())
+            && self.host.agents[site].counts().learned == 0
+            && self.progress.due.iter().all(|due| due.site != site)
+        {
+            return Err(format!(
+                "the label {:?} is text; for classes set task = \"classify\" under [settings], or else list the word in missing",
+                schema.target()
+            ));
         }
         let features = digest(
             row.inputs()
@@ -101,6 +118,7 @@ impl State {
     fn predict(&mut self, site: usize) -> (Guess, Issued) {
         let (mut issued, agent) = (self.spare.pop().unwrap_or_default(), &self.host.agents[site]);
         self.row.features().clone_into(&mut issued.x);
+        issued.verdicts = self.row.verdicts().collect();
         agent.predict(&issued.x, &mut issued.prediction);
         if !agent.is_frozen() {
             return (Guess::of(&issued.prediction, self.classes(site)), issued);
@@ -119,6 +137,10 @@ impl State {
         observed: &mut Option<Observed>,
         carrier: &mut impl Carrier,
     ) -> Result<Guess> {
+        // One straggler says nothing of the clock, but a run of them does.
+        if key.is_some_and(|(time, _)| self.books[site].ledger.advances(time)) {
+            self.progress.encoder.rewind(&self.row);
+        }
         self.progress.encoder.encode(&mut self.row)?;
         let round = Some(Round { timed: key.is_some(), key: self.row.round() });
         if self.progress.round != round || self.progress.due.len() >= MOST_AT_ONE_TIME {
@@ -126,19 +148,21 @@ impl State {
             self.progress.round = round;
         }
         let (guess, issued) = self.predict(site);
-        let early = key.and_then(|(time, _)| self.books[site].ledger.remove(Ledger::early_key(time)));
-        if let (Some(Entry::Early(label)), None) = (early, &observed) {
-            self.row.set_label(label.cell())?;
-            self.reveal(self.row.round());
+        let mut learn = self.row.learn();
+        let early = key.and_then(|(time, _)| self.books[site].ledger.take_early(time));
+        if let (Some((label, verdicts)), None) = (early, &observed) {
+            learn = self.row.learn_with(&verdicts);
+            if learn {
+                self.row.set_label(label.cell())?;
+                self.reveal(self.row.round());
+            }
             *observed = Some(label);
         }
-        let settled = Entry::Settled(guess, observed.as_ref().map(Observed::digest));
-        let entry = match (observed.clone(), self.row.learn()) {
-            (_, false) => settled,
-            (None, true) => Entry::Waiting(guess, Box::new(issued)),
-            (Some(label), true) => {
-                self.progress.due.push(Due { site, issued, label });
-                settled
+        let entry = match observed {
+            None => Entry::Waiting(guess, Box::new(issued)),
+            Some(label) => {
+                self.progress.due.extend(learn.then(|| Due { site, issued, label: label.clone() }));
+                Entry::Settled(guess, Some(label.digest()))
             }
         };
         key.into_iter().zip([entry]).for_each(|(key, entry)| self.file(site, key, entry));
@@ -146,16 +170,14 @@ impl State {
     }
 
     /// Joins a label to the reading that waited for it.
-    fn complete(&mut self, site: usize, key: Key, label: Option<Observed>, bare: bool) -> Guess {
-        let (Some(Entry::Waiting(guess, issued)), Some(label)) = (self.books[site].ledger.remove(key), label)
-        else {
+    fn complete(&mut self, site: usize, key: Key, label: Option<Observed>) -> Guess {
+        let Some(label) = label else { return Guess::Nothing };
+        let Some((guess, issued)) = self.books[site].ledger.settle(key, &label) else {
             return Guess::Nothing;
         };
-        self.file(site, key, Entry::Settled(guess, Some(label.digest())));
-        // A label alone lacks the columns that --where tests, which its reading has passed.
-        if bare || self.row.learn() {
+        if self.row.learn_with(&issued.verdicts) {
             self.reveal(key.0);
-            self.progress.due.push(Due { site, issued: *issued, label });
+            self.progress.due.push(Due { site, issued, label });
         }
         guess
     }
@@ -168,4 +190,17 @@ impl State {
         let book = &mut self.books[site];
         book.tally.unmatched += book.ledger.file(key, entry, self.progress.remember);
     }
+}
+
+/// Tables word their advice as flags, which a node does not take.
+fn flags_as_keys(reason: &str) -> String {
+    const KEYS: [(&str, &str); 5] = [
+        ("--time-format day-first", r#"time_format = "day-first""#),
+        ("--time-format month-first", r#"time_format = "month-first""#),
+        ("--time and --time-format", "time and time_format"),
+        ("--decimal point", r#"decimal = "point""#),
+        ("--decimal comma", r#"decimal = "comma""#),
+    ];
+    let reworded = KEYS.iter().fold(reason.to_owned(), |text, (flag, key)| text.replace(flag, key));
+    if reworded == reason { reworded } else { reworded + " under [settings], or in the fit of the model" }
 }

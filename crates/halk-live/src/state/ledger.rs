@@ -1,11 +1,12 @@
 //! One site's recent readings: joins late labels to them, and keeps any from being learned twice.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use halk_core::{Label, Prediction};
 use halk_table::Cell;
 use serde::{Deserialize, Serialize};
 
+use super::forgotten::Forgotten;
 use crate::names::digest;
 
 /// The most readings of one site that may share a time.
@@ -13,6 +14,9 @@ pub(crate) const MOST_AT_ONE_TIME: usize = 1 << 17;
 
 /// A reading's time, and a digest of its features.
 pub(crate) type Key = (i64, u64);
+
+/// What one half of a row says to the tests of `where`.
+pub(crate) type Verdicts = Vec<Option<bool>>;
 
 /// A label that is kept for later.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +72,7 @@ pub(crate) enum Guess {
 pub(crate) struct Issued {
     pub x: Vec<f64>,
     pub prediction: Prediction,
+    pub verdicts: Verdicts,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,7 +82,7 @@ pub(crate) enum Entry {
     /// Predicted, and never to be learned again. It holds the label's digest, if there was one.
     Settled(Guess, Option<u64>),
     /// A label that came before its reading.
-    Early(Observed),
+    Early(Observed, Verdicts),
 }
 
 /// What the ledger knows of a message.
@@ -91,21 +96,22 @@ pub(crate) enum Standing {
     Repeat(Guess),
     /// A label alone, which several waiting readings could claim.
     Ambiguous,
-    /// Older than the ledger reaches, so it may have come before.
+    /// From a time that the ledger has forgotten, so it may have come before.
     Late,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Ledger {
     entries: BTreeMap<Key, Entry>,
-    /// The latest time of which an entry has been dropped.
-    horizon: Option<i64>,
+    /// The keys as they came. Entries leave in this order, so that a wrong time holds no place for ever.
+    arrivals: VecDeque<Key>,
+    forgotten: Forgotten,
 }
 
 impl Ledger {
     /// A ledger for which everything up to this time is late.
     pub fn after(horizon: Option<i64>) -> Self {
-        Self { horizon, ..Self::default() }
+        Self { forgotten: Forgotten::up_to(horizon), ..Self::default() }
     }
 
     /// The key of a label that has no reading yet.
@@ -139,24 +145,46 @@ impl Ledger {
     }
 
     pub fn unknown(&self, key: Key) -> Standing {
-        if Some(key.0) <= self.horizon { Standing::Late } else { Standing::New(key) }
+        if self.forgotten.covers(key.0) { Standing::Late } else { Standing::New(key) }
     }
 
-    pub fn remove(&mut self, key: Key) -> Option<Entry> {
-        self.entries.remove(&key)
+    /// Whether this time is later than that of the entry that came last.
+    pub fn advances(&self, time: i64) -> bool {
+        self.arrivals.back().is_some_and(|last| last.0 < time)
     }
 
-    /// Files an entry, and drops the oldest beyond `limit`. Returns how many of those still waited for a partner.
+    /// Removes the label that came before the reading at this time, if one did.
+    pub fn take_early(&mut self, time: i64) -> Option<(Observed, Verdicts)> {
+        let key = Self::early_key(time);
+        let Entry::Early(label, verdicts) = self.entries.get(&key)?.clone() else { return None };
+        self.entries.remove(&key);
+        self.arrivals.remove(self.arrivals.iter().rposition(|other| *other == key)?);
+        Some((label, verdicts))
+    }
+
+    /// Marks a waiting reading as labelled, and gives what was kept of it.
+    pub fn settle(&mut self, key: Key, label: &Observed) -> Option<(Guess, Issued)> {
+        let entry = self.entries.get_mut(&key)?;
+        let Entry::Waiting(guess, issued) = entry else { return None };
+        let (guess, issued) = (*guess, std::mem::take(&mut **issued));
+        *entry = Entry::Settled(guess, Some(label.digest()));
+        Some((guess, issued))
+    }
+
+    /// Files an entry, and drops the first comers beyond `limit`. Returns how many of those still waited for a partner.
     pub fn file(&mut self, key: Key, entry: Entry, limit: usize) -> u64 {
-        self.entries.insert(key, entry);
+        if self.entries.insert(key, entry).is_none() {
+            self.arrivals.push_back(key);
+        }
         let mut unmatched = 0;
-        while let Some((&(oldest, _), _)) = self.entries.first_key_value() {
+        while let Some(&oldest) = self.arrivals.front() {
             // Dropping part of a round that is still coming would make the rest of it late.
-            if self.entries.len() <= if oldest == key.0 { limit.max(MOST_AT_ONE_TIME) } else { limit } {
+            if self.entries.len() <= if oldest.0 == key.0 { limit.max(MOST_AT_ONE_TIME) } else { limit } {
                 break;
             }
-            self.horizon = self.horizon.max(Some(oldest));
-            unmatched += u64::from(!matches!(self.entries.pop_first(), Some((_, Entry::Settled(..)))));
+            self.arrivals.pop_front();
+            unmatched += u64::from(!matches!(self.entries.remove(&oldest), Some(Entry::Settled(..))));
+            self.forgotten.add(oldest.0, |from, to| self.entries.range((from, 0)..=(to, 0)).count());
         }
         unmatched
     }
@@ -189,6 +217,25 @@ mod tests {
                 standing => assert!(standing == Standing::Late && age > 10),
             }
             assert!(ledger.entries.len() <= 106);
+        }
+    }
+
+    #[test]
+    fn a_wrong_clock_makes_no_right_reading_late_and_no_repeat_new() {
+        let clocks: [fn(i64) -> Option<i64>; 3] = [
+            |now| (now % 20 == 0).then_some(now * 1000),
+            |now| (10_500..12_000).contains(&now).then_some(now * 1000),
+            |now| (now % 20 == 0).then(|| fastrand::Rng::with_seed(now as u64).i64(20_000..1_000_000)),
+        ];
+        for wrong in clocks {
+            let (mut ledger, key) = (Ledger::after(Some(0)), |now| (wrong(now).unwrap_or(now), 1));
+            for now in 10_000..20_000 {
+                match ledger.reading(key(now), None) {
+                    Standing::New(key) => _ = ledger.file(key, Entry::Settled(Guess::Nothing, None), 100),
+                    standing => assert!(wrong(now).is_some(), "{now} is {standing:?}"),
+                }
+            }
+            assert!((10_000..20_000).all(|now| !matches!(ledger.reading(key(now), None), Standing::New(_))));
         }
     }
 }

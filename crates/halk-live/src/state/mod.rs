@@ -2,6 +2,7 @@
 //! checkpoint and the events since then restore a node exactly.
 
 pub(crate) mod answer;
+mod forgotten;
 mod intake;
 pub(crate) mod ledger;
 pub(crate) mod snapshot;
@@ -10,7 +11,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use halk_core::SiteFunction;
-use halk_table::{Encoder, Row};
+use halk_table::{Decimal, Encoder, Marks, Row};
 use serde::{Deserialize, Serialize};
 
 use crate::feed::Reading;
@@ -44,6 +45,8 @@ pub(crate) enum Event<'a> {
         placements: Vec<Placement>,
         remember: usize,
     },
+    /// The config gives another decimal mark.
+    Decimal(Option<Decimal>),
 }
 
 /// What has come for one site.
@@ -80,6 +83,7 @@ struct Due {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Progress {
     encoder: Encoder,
+    marks: Marks,
     remember: usize,
     round: Option<Round>,
     due: Vec<Due>,
@@ -120,6 +124,10 @@ impl State {
                 self.close(carrier)?;
                 self.host.agents.get_mut(*site).ok_or_else(misfit)?.freeze(*frozen);
                 self.frozen.remove(site);
+            }
+            Event::Decimal(decimal) => {
+                self.recipe.decimal = *decimal;
+                self.row.set_decimal(*decimal);
             }
             Event::Rearrange { placements, remember } => {
                 self.progress.remember = *remember;
@@ -168,10 +176,9 @@ impl State {
         counts
     }
 
-    /// The feature columns that the last reading lacked.
-    pub fn absent_features(&self) -> Vec<&str> {
-        let columns = self.recipe.schema.feature_columns().zip(self.row.inputs());
-        columns.filter_map(|(name, cell)| cell.is_none().then_some(name)).collect()
+    /// The cells of the last message.
+    pub fn row(&self) -> &Row {
+        &self.row
     }
 
     fn classes(&self, site: usize) -> Option<&[String]> {
@@ -180,11 +187,9 @@ impl State {
 
     /// Appends a reply as JSON.
     pub fn write_answer(&self, reply: &Reply, out: &mut Vec<u8>) {
-        let time = reply.time.map(|time| self.recipe.schema.time_text(time));
         let (name, flagged) =
             (&self.host.placements[reply.site].name, self.host.agents[reply.site].status().flagged);
-        let answer = Answer::new(reply, name, time.as_deref(), self.classes(reply.site), flagged);
-        serde_json::to_writer(out, &answer).expect("an answer is plain data");
+        Answer::new(reply, name, self.classes(reply.site), flagged).write(out);
     }
 }
 

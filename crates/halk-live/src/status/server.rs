@@ -3,7 +3,7 @@
 //! `GET /metrics` and `GET /status` are open to the machine. `POST /freeze` needs the token from the state
 //! folder, so only the node's owner can change it.
 
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, SyncSender};
@@ -22,7 +22,9 @@ use crate::state::{Event, State};
 use crate::{Error, Result, files};
 
 const CONTACT: &str = "contact.json";
-const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(4);
+/// Longer, so that the server's own reason for a delay gets through.
+const CLIENT_PATIENCE: Duration = Duration::from_secs(5);
 const LARGEST_BODY: u64 = 1 << 20;
 
 /// An order to stop or restart learning.
@@ -136,7 +138,11 @@ impl Contact {
                 (200, "application/json", serde_json::to_string(&report).expect("a report is plain data"))
             }
             Ok(Err(reason)) => (400, TEXT, reason),
-            Err(_) => (503, TEXT, "the node is stopping, or stuck in a write".into()),
+            Err(_) => (
+                503,
+                TEXT,
+                "the node is writing a checkpoint, or waits for its disk or for the reader of its log".into(),
+            ),
         }
     }
 }
@@ -146,7 +152,7 @@ pub(super) fn call(folder: &Path, freeze: Option<&Freeze>) -> Result<Report> {
     let ask = || -> std::io::Result<String> {
         let Contact { address, token } = serde_json::from_slice(&std::fs::read(folder.join(CONTACT))?)?;
         let mut stream = TcpStream::connect_timeout(&address, PATIENCE)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(CLIENT_PATIENCE))?;
         let request = match freeze.map(serde_json::to_string).transpose()? {
             None => "GET /status HTTP/1.0\r\n\r\n".into(),
             Some(body) => format!(
@@ -157,8 +163,14 @@ pub(super) fn call(folder: &Path, freeze: Option<&Freeze>) -> Result<Report> {
         stream.write_all(request.as_bytes())?;
         std::io::read_to_string(stream)
     };
-    let response = ask()
-        .map_err(|cause| Error::Failed(format!("the node does not answer yet, or is stuck: {cause}")))?;
+    let response = ask().map_err(|cause| {
+        Error::Failed(match cause.kind() {
+            ErrorKind::WouldBlock | ErrorKind::TimedOut => {
+                format!("the node gave no answer in {CLIENT_PATIENCE:?}; its process may be suspended")
+            }
+            _ => format!("the node is starting or stopping, and does not answer: {cause}"),
+        })
+    })?;
     let (head, body) = response.split_once("\r\n\r\n").unwrap_or_default();
     match head.split(' ').nth(1) {
         Some("400") => Err(Error::Input(body.to_owned())),
