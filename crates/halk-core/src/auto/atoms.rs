@@ -57,7 +57,7 @@ pub(super) fn place(basis: &mut Basis, rows: &[Row<'_>], count: usize) {
 }
 
 /// The better of `basis` and one of another length, each with its atoms placed, by the marginal likelihood of
-/// the site's `own` rows. A change that won is tried again next time, and one that lost is reversed.
+/// the site's `own` rows.
 pub(super) fn try_length(mut basis: Basis, rows: &[Row<'_>], own: &[Row<'_>], plan: &mut Plan) -> Basis {
     if !(0.01..=LONGEST_LENGTH).contains(&(plan.length * plan.stretch)) {
         plan.stretch = plan.stretch.recip();
@@ -69,12 +69,9 @@ pub(super) fn try_length(mut basis: Basis, rows: &[Row<'_>], own: &[Row<'_>], pl
         surprisal(basis, own)
     };
     let (present, changed) = both(|| judge(&mut basis), || judge(&mut rival));
-    if changed + CONVINCING < present {
-        plan.length *= plan.stretch;
-        return rival;
-    }
-    plan.stretch = plan.stretch.recip();
-    basis
+    let won = changed + CONVINCING < present;
+    plan.settle_length(won);
+    if won { rival } else { basis }
 }
 
 /// −2 log of the rows' marginal likelihood, up to a constant, at the best noise and the best of a few ridges.

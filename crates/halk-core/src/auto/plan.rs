@@ -14,8 +14,9 @@ const EARLY_GROWTH: f64 = 1.25;
 const LATE_GROWTH: f64 = 1.6;
 /// The growth at which a basis is chosen whether or not the labels have passed a milestone.
 const OVERDUE: f64 = 2.0;
-/// The growth in rows between comparisons of lengths.
+/// The growth in rows between comparisons of lengths, and the factor on it after one that changed nothing.
 const TRIAL_GROWTH: f64 = 1.24;
+const PATIENCE: f64 = 1.5;
 /// The rows beyond the features' known ranges that call for a new basis, and their share of all rows on top.
 const UNFORESEEN: f64 = 12.0;
 const UNFORESEEN_SHARE: f64 = 0.002;
@@ -113,15 +114,35 @@ impl Plan {
         }
     }
 
+    /// The multiple of its first atoms that the site has. The more, the less often it can afford to solve.
+    pub fn expense(&self, settings: &Settings) -> f64 {
+        self.atoms as f64 / Self::first_atoms(settings) as f64
+    }
+
     /// Whether to choose a basis now, with `new` labels in hand. `complete` says that every row is still held.
-    pub fn is_due(&self, remembered: f64, new: f64, complete: bool) -> bool {
+    pub fn is_due(&self, settings: &Settings, remembered: f64, new: f64, complete: bool) -> bool {
         let (growth, labels) = (remembered / self.built, self.ranges.rows as f64);
-        let on_time =
-            growth >= EARLY_GROWTH && (complete || passes_milestone(labels - new, labels, LATE_GROWTH));
-        on_time
-            || growth >= OVERDUE
+        let expense = self.expense(settings);
+        let is_timely = passes_milestone(labels - new, labels, LATE_GROWTH);
+        let is_worth_it =
+            if expense > 1.0 { is_timely && self.may_try(remembered) } else { is_timely || complete };
+        (growth >= EARLY_GROWTH && is_worth_it)
+            || growth >= OVERDUE * expense.sqrt()
             || self.is_outgrown(remembered)
             || self.moved.is_some_and(|(_, again)| self.ranges.rows >= again)
+    }
+
+    fn may_try(&self, remembered: f64) -> bool {
+        remembered >= TRIAL_GROWTH * self.tried
+    }
+
+    /// Takes in whether the stretched length won. If so it is stretched again, and if not, later and the other way.
+    pub fn settle_length(&mut self, won: bool) {
+        if won {
+            self.length *= self.stretch;
+        } else {
+            (self.stretch, self.tried) = (self.stretch.recip(), PATIENCE * self.tried);
+        }
     }
 
     fn is_outgrown(&self, remembered: f64) -> bool {
@@ -155,7 +176,7 @@ impl Plan {
         let keep = if atoms == self.atoms { 0.6 } else { 0.0 };
         self.trial = Trial { whole: keep * whole, halved: keep * halved, rows: keep * rows };
         (self.built, self.outgrown, self.atoms) = (remembered, 0.0, atoms);
-        let grown = remembered >= TRIAL_GROWTH * self.tried;
+        let grown = self.may_try(remembered);
         if grown {
             self.tried = remembered;
         }

@@ -45,7 +45,9 @@ impl Model {
             self.judge_sources([(&design, &labels.tags), (&heard_design, &reports.tags)]);
             let keep =
                 settings.half_life.map_or_else(|| self.drift.keep(count), |life| (-count / life).exp2());
-            self.forget(keep);
+            // Fewer rows than this would be fitted again and again, to little end.
+            let floor = if settings.adapts_memory() { SETTLED / self.own.sample.seen } else { 0.0 };
+            self.forget(keep.max(floor));
             if let Some(since) = self.alarm.discredit(keep).filter(|_| settings.adapts_memory()) {
                 self.start_again(settings, since);
             }
@@ -53,7 +55,7 @@ impl Model {
 
         let complete = self.own.sample.complete && self.heard.sample.complete;
         let remembered = self.remembered() + count + reports.len() as f64;
-        let rebuilds = remembered > 0.0 && (first || self.plan.is_due(remembered, count, complete));
+        let rebuilds = remembered > 0.0 && (first || self.plan.is_due(settings, remembered, count, complete));
         if rebuilds {
             [design, heard_design] = self.rebuild(settings, [&labels.list(), &reports.list()]);
         }
@@ -61,7 +63,8 @@ impl Model {
         self.absorb_reports(settings, &mut reports, &heard_design);
 
         let known = [self.own.sample.seen, self.remembered()];
-        let growth = if known[0] < SLOWING { EARLY_SOLVE } else { LATE_SOLVE };
+        let least = if known[0] < SLOWING { 1.0 } else { LATE_SOLVE };
+        let growth = EARLY_SOLVE.powf(self.plan.expense(settings)).max(least);
         let overdue = |(new, all): (&f64, f64)| *new > (growth * growth - 1.0) * (all - new);
         let grown = self.learned < FORMED
             || passes_milestone(self.learned - count, self.learned, growth)

@@ -43,7 +43,7 @@ fn a_class_that_comes_late_and_only_next_door_is_learned() {
         x[1] += f64::from(site == 1 && row > 300 && rng.bool());
         mesh.label(site, &x, Label::Class(NAMES[if x[1] > 1.0 { 2 } else { usize::from(x[0] > 0.5) }]));
     }
-    below(0.6, probability(&mesh, 0, &[0.5, 1.7], "snow"));
+    below(0.5, probability(&mesh, 0, &[0.5, 1.7], "snow"));
     below(0.8, probability(&mesh, 0, &[0.1, 0.4], "dry"));
 }
 
