@@ -15,8 +15,8 @@ from river import forest
 import halk
 
 ROWS = 20_000
-# The forests slow down as their trees grow, so timing them on fewer rows favours them.
-PEER_ROWS = 2_000
+# halk's cost for each row falls as a stream goes on, and the forests' rises.
+SHORT_ROWS = 2_000
 REPEATS = 5
 
 
@@ -44,17 +44,13 @@ def seconds_per_row(
 def single_rows(name: str, frame: pd.DataFrame, target: str) -> Iterator[Figure]:
     frame = frame.drop(columns=["time", "site"]).dropna()[:ROWS]
     rows = list(zip(frame.drop(columns=target).to_dict("records"), frame[target], strict=True))
-    ours = seconds_per_row(halk.river.Regressor, rows, REPEATS)
-    for peer, goal in (forest.AMFRegressor, 5), (forest.ARFRegressor, 50):
-        theirs = seconds_per_row(partial(peer, seed=0), rows[:PEER_ROWS], repeats=1)
-        detail = f"{ours * 1e6:.2f} µs a row against {theirs * 1e6:.0f} µs"
-        yield Figure(
-            f"predict_one + learn_one, {name}, over {peer.__name__}",
-            theirs / ours,
-            "x",
-            at_least=goal,
-            detail=detail,
-        )
+    amf, arf = (partial(peer, seed=0) for peer in (forest.AMFRegressor, forest.ARFRegressor))
+    for count, peer, goal in (ROWS, amf, 5), (ROWS, arf, 50), (SHORT_ROWS, amf, None):
+        ours = seconds_per_row(halk.river.Regressor, rows[:count], REPEATS)
+        theirs = seconds_per_row(peer, rows[:count], repeats=1)
+        title = f"predict_one + learn_one, {count} rows of {name}, over {peer.func.__name__}"
+        detail = f"{ours * 1e6:.2f} us a row against {theirs * 1e6:.0f} us"
+        yield Figure(title, theirs / ours, "x", at_least=goal, detail=detail)
 
 
 def whole_frames(context: Context, name: str, frame: pd.DataFrame, target: str) -> Iterator[Figure]:

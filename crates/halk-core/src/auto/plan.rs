@@ -36,7 +36,7 @@ const PRICE: f64 = 0.1;
 const SPARE: f64 = 0.15;
 /// What is added to the price, over the rows that the trial rests on.
 const TRIAL_DOUBT: f64 = 5.0;
-/// The labels for each atom that a site needs before it adds more.
+/// The labels for each of its first atoms that a site needs before it adds more. This too grows with the atoms.
 const ROOM: f64 = 4.0;
 
 /// Whether a count has passed a power of `ratio`. Sites at one pace do so in the same round, whatever their past.
@@ -164,8 +164,9 @@ impl Plan {
         self.book(remembered);
         let Trial { whole, halved, rows } = self.trial;
         let price = PRICE * self.atoms as f64 / FIRST_ATOMS;
+        let room = ROOM * self.atoms as f64 * self.expense(settings);
         let doubt = TRIAL_DOUBT / rows.max(1.0);
-        let atoms = if halved > (1.0 + price + doubt) * whole && own >= ROOM * self.atoms as f64 {
+        let atoms = if halved > (1.0 + price + doubt) * whole && own >= room {
             2 * self.atoms
         } else if halved < (1.0 + SPARE * price - doubt) * whole {
             self.atoms / 2
