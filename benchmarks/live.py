@@ -7,6 +7,7 @@ import socket
 import subprocess
 import threading
 import time
+import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -215,9 +216,11 @@ def many_sites(context: Context, count: int, rounds: int, processes: int = 4) ->
             label = math.sin(2 * a + 3 * x) + y * b + rng.gauss(0, 0.1)
             shares[hosts[site]].append(f"{now},{site},{a:.4f},{b:.4f},{label:.4f}\n".encode())
     with ExitStack() as stack:
-        nodes = [
-            stack.enter_context(running(context, out / f"node-{k + 1}/node.toml")) for k in range(processes)
-        ]
+        configs = sorted(
+            out.glob("*/node.toml"),
+            key=lambda path: hosts[tomllib.loads(path.read_text())["site"][0]["name"]],
+        )
+        nodes = [stack.enter_context(running(context, config)) for config in configs]
         for node in nodes:
             node.wait_until(all_up)
             node.write(b"time,site,a,b,y\n")

@@ -104,7 +104,12 @@ impl State {
     pub fn write(&self, path: &Path) -> Result<()> {
         let recipe = serde_json::to_vec(&self.recipe).expect("settings are plain data");
         let head = [recipe, encode(&(&self.progress, self.host.touched()))];
-        CHECKPOINT.write(path, head.into_iter().chain(self.saved_sites().map(|site| encode(&site))))
+        // The fields of a `SavedSite`, borrowed: a copy of the waiting readings would be the node's peak of memory.
+        let sites = self.host.placements.iter().zip(&self.host.agents).zip(&self.books);
+        let sites = sites.map(|((placement, agent), book)| {
+            encode(&(placement, serde_bytes::ByteBuf::from(agent.save()), book))
+        });
+        CHECKPOINT.write(path, head.into_iter().chain(sites))
     }
 
     pub fn read(path: &Path) -> Result<Self> {
