@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import tasks
 from harness import ROOT, Context, Figure, fastest
 
 
@@ -74,8 +75,9 @@ def growth(context: Context) -> Iterator[Figure]:
 def threads(context: Context) -> Iterator[Figure]:
     if (os.cpu_count() or 1) < 2:
         raise RuntimeError("timing two threads needs two cores")
-    for sites, rounds, features in [(10, 20_000, 8), (100, 2000, 4), (1000, 200, 2)]:
-        arguments = network(context.scratch, sites, rounds, features)
+    sizes = [(10, 20_000, 8), (100, 2000, 4), (1000, 200, 2)]
+    cases = {f"{size[0]} sites": network(context.scratch, *size) for size in sizes}
+    for case, arguments in (cases | {task.name: task.arguments() for task in tasks.given(context)}).items():
         for method in ("auto", "halk"):
             runs = [
                 [context.fit(*arguments, "--method", method, "--threads", n)["seconds"] for n in (1, 2)]
@@ -85,7 +87,7 @@ def threads(context: Context) -> Iterator[Figure]:
                 min(run[0][part] for run in runs) / min(run[1][part] for run in runs)
                 for part in ("learn", "total")
             )
-            name = f"{sites} sites, {method}: two threads over one"
+            name = f"{case}, {method}: two threads over one"
             yield Figure(name, learn, "x", at_least=1.7, detail=f"{total:.2f}x with reading")
 
 

@@ -159,7 +159,12 @@ impl State {
             *observed = Some(label);
         }
         let entry = match observed {
-            None => Entry::Waiting(guess, Box::new(issued)),
+            None => {
+                // Thousands may wait, so a copy with no spare room does, and the buffers are used again.
+                let waiting = Entry::Waiting(guess, Box::new(issued.clone()));
+                self.spare.push(issued);
+                waiting
+            }
             Some(label) => {
                 self.progress.due.extend(learn.then(|| Due { site, issued, label: label.clone() }));
                 Entry::Settled(guess, Some(label.digest()))
