@@ -256,9 +256,7 @@ impl Engine {
 
     /// Every column that the model reads.
     fn columns(&self) -> Vec<&str> {
-        let schema = &self.network.blueprint().schema;
-        let roles = [schema.target()].into_iter().chain(schema.site_column()).chain(schema.time_columns());
-        roles.chain(schema.feature_columns()).collect()
+        self.network.blueprint().schema.columns()
     }
 
     fn atoms(&mut self, py: Python<'_>, site: &str) -> Result<Atoms> {

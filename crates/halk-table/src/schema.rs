@@ -174,6 +174,12 @@ impl Schema {
         }
     }
 
+    /// Every column that is read: the target, the site, the time, and then those of the features.
+    pub fn columns(&self) -> Vec<&str> {
+        let roles = [self.target()].into_iter().chain(self.site_column()).chain(self.time_columns());
+        roles.chain(self.feature_columns()).collect()
+    }
+
     /// Whether a row without a time is an error.
     pub fn needs_time(&self) -> bool {
         matches!(self.time, TimeSource::Columns(_))

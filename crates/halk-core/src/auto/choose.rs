@@ -6,6 +6,7 @@ use super::basis::Basis;
 use super::coordinate::Coordinate;
 use super::function::{Surface, largest};
 use super::plan::Plan;
+use super::ranges::widened;
 use super::relevance;
 use super::rows::Row;
 use super::settings::Settings;
@@ -54,7 +55,7 @@ pub(super) fn basis(settings: &Settings, old: &Surface, brief: &Brief<'_>, plan:
         let mut sorted: Vec<_> = rows.iter().map(|row| row.x[*k]).filter(|x| !x.is_nan()).collect();
         sorted.sort_unstable_by(f64::total_cmp);
         let ends = sorted.first().into_iter().chain(sorted.last());
-        let range = ends.fold(plan.ranges.columns[*k], |(low, high), x| (low.min(*x), high.max(*x)));
+        let range = ends.copied().fold(plan.ranges.columns[*k], widened);
         Coordinate::fit(&sorted, range, settings.shapes_basis())
     };
     basis.coordinates = each(&Vec::from_iter(0..settings.width), &fit);

@@ -20,7 +20,7 @@ pub(super) struct Ranges {
     pub rows: u64,
 }
 
-fn widened((low, high): Range, x: f64) -> Range {
+pub(super) fn widened((low, high): Range, x: f64) -> Range {
     (if x < low { x } else { low }, if x > high { x } else { high })
 }
 

@@ -162,7 +162,7 @@ impl Model {
         since.tags.iter_mut().for_each(|tag| tag.weight = 1.0);
         self.heard.sample.rows.clear();
         self.own.sample.rows = since;
-        let (basis, outputs) = (&self.surface.basis, self.surface.weights.width());
+        let (basis, outputs) = (&self.surface.basis, self.outputs());
         self.own.recount(basis, outputs);
         self.heard.recount(basis, outputs);
         self.sources.links.iter_mut().for_each(|link| link.reported = 0.0);

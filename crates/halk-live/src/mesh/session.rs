@@ -74,16 +74,17 @@ pub(crate) fn open(config: &Config, lease: Duration) -> Result<zenoh::Session> {
 
 fn mutual_tls(Tls { authority, certificate, key }: &Tls, node: &str) -> Result<Value> {
     // Zenoh reads these only as it dials, and would then retry in silence.
+    let (trusted, own) = (files::read(authority)?, files::read(certificate)?);
     for (path, text, wanted) in [
-        (authority, files::read(authority)?, "CERTIFICATE"),
-        (certificate, files::read(certificate)?, "CERTIFICATE"),
-        (key, files::read_secret(key)?, "PRIVATE KEY"),
+        (authority, &trusted, "CERTIFICATE"),
+        (certificate, &own, "CERTIFICATE"),
+        (key, &files::read_secret(key)?, "PRIVATE KEY"),
     ] {
         if !text.contains(&format!("{wanted}-----")) {
             return Err(files::fault(path, format!("there is no {wanted} in PEM form here")));
         }
     }
-    if Authority::issued_to_another(&files::read(certificate)?, node) {
+    if Authority::issued_to_another(&own, node) {
         let problem =
             format!("this is another node's certificate, so no peer would hear {node:?}; copy its own");
         return Err(files::fault(certificate, problem));

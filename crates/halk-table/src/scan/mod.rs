@@ -116,9 +116,8 @@ fn draft(options: &TableOptions) -> Result<Schema> {
 impl Scan<'_> {
     fn expected(&self) -> Expected<'_> {
         let schema = &self.schema;
-        let roles = [schema.target()].into_iter().chain(schema.site_column()).chain(schema.time_columns());
         Expected {
-            columns: roles.chain(schema.feature_columns()).collect(),
+            columns: schema.columns(),
             site_columns: schema.site_column().into_iter().collect(),
             typed_by_hand: false,
         }
